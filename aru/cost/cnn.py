@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from aru.audio.windows import Floats
 from aru.cost.records import Operations
-from aru.cost.spectra import LOGARITHM, frame_multiply_adds
+from aru.cost.spectra import PCEN_MULTIPLY_ADDS, frame_multiply_adds
 from aru.cost.workload import Workload
 from aru.detectors.cnn import Cnn
 from aru.export.cnn import streaming_layers
@@ -12,9 +12,6 @@ from aru.export.tflite import Layer
 from aru.features.cnn_input import FRAMING, HOP_FRAMES
 from aru.features.spectrogram import BANDS
 
-_EXPONENTIAL = 8
-# Besides its logarithms and powers: smoothing, alpha, gain, root and quantising.
-_PCEN_MULTIPLY_ADDS = 2 * LOGARITHM + 2 * _EXPONENTIAL + 5
 # Both exponentials' limits, the ceiling and the top of int8.
 _PCEN_COMPARISONS = 6
 
@@ -27,7 +24,7 @@ def workload(model: Cnn) -> Workload:
     layers, rows_per_hop = streaming_layers(model.file), [HOP_FRAMES]
     for layer in layers:
         rows_per_hop.append(rows_per_hop[-1] // layer.strides[0])
-    frame_products = frame_multiply_adds(FRAMING) + BANDS * _PCEN_MULTIPLY_ADDS
+    frame_products = frame_multiply_adds(FRAMING) + BANDS * PCEN_MULTIPLY_ADDS
     return Workload(
         inputs=inputs,
         predict=model.scorer().predict,

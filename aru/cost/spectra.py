@@ -1,8 +1,10 @@
-"""The multiplications in a frame's spectrum and bands, as aru_spectrum.c does them."""
+"""The multiplications in a frame's spectrum, bands and PCEN, as the C runtime does them."""
 
 from aru.features.spectrogram import BANDS, FFT_SAMPLES, Framing
 
-LOGARITHM = 6
+LOGARITHM, EXPONENTIAL = 6, 8
+# For each band. Besides its logarithms and powers: smoothing, alpha, gain, root and quantising.
+PCEN_MULTIPLY_ADDS = 2 * LOGARITHM + 2 * EXPONENTIAL + 5
 _POINTS = FFT_SAMPLES // 2
 # Three passes turn three points in four, at four multiplications each.
 _PASSES = 3 * (3 * _POINTS // 4) * 4
