@@ -3,11 +3,11 @@
 import numpy as np
 
 from aru.detectors.model_file import ModelFile
-from aru.errors import AruError
 from aru.export.c_source import Generated
 from aru.export.forest_features import forest_features
 from aru.export.options import Codegen
 from aru.export.trees import Tree, packed_table, read_trees
+from aru.extras import importing_extra
 from aru.features.forest_input import NAMES
 
 
@@ -21,10 +21,6 @@ def forest_source(file: ModelFile, codegen: Codegen) -> Generated:
 
 
 def _branches(trees: list[Tree]) -> Generated:
-    try:
+    with importing_extra("export", "--codegen m2cgen"):
         from aru.export.branches import m2cgen_branches
-    except ModuleNotFoundError as error:
-        raise AruError(
-            f"--codegen m2cgen needs {error.name}. In aru's folder, run: pip install '.[export]'"
-        ) from error
     return m2cgen_branches(trees)

@@ -1,11 +1,7 @@
 """A ProtoNet of four blocks, trained from nothing on one task's shots and gaps (Aguado et al., 2.2.2)."""
 
-import os
 from collections.abc import Sequence
 from functools import cache
-
-# Read when TensorFlow loads. Its start-up chatter would bury our own messages.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import keras
 import numpy as np

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from aru.audio.windows import Floats
 from aru.errors import AruError
+from aru.extras import importing_extra
 from aru.features.call_frames import FrameSpan
 from aru.fewshot.listening import frames_within, read_bands
 from aru.fewshot.postprocessing import Activity, events
@@ -39,12 +40,8 @@ def finder(method: Method, encoder: Path | None = None) -> Finder:
         return partial(protonet.find, load_encoder(encoder))
     if encoder:
         raise AruError(f"The method {method} has no encoder. Leave out --encoder or --method.")
-    try:
+    with importing_extra("train", f"The method {method}"):
         find: Finder = import_module(f"aru.fewshot.{_MODULES[method]}").find
-    except ModuleNotFoundError as error:
-        raise AruError(
-            f'The method {method} needs {error.name}. In aru\'s folder, run: pip install ".[train]"'
-        ) from error
     return find
 
 
