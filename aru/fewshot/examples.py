@@ -1,7 +1,7 @@
 """Gather what a user gives `aru enroll` into excerpts."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -29,16 +29,16 @@ def from_labels(
 ) -> list[Excerpt]:
     """Labels without text are called `name`. With `targets`, the other labelled sounds are background."""
     events, bands = read_examples(table, audio), read_bands(audio, channel)
-    labels = [name if event.label in ("", QUERY) else event.label for event in events]
+    labels = _spelt_alike(name if event.label in ("", QUERY) else event.label for event in events)
     known = [label for label, event in zip(labels, events, strict=True) if event.kind != "unknown"]
     if not known:
         raise AruError(f"{table} marks no call that is known. Label at least one.")
-    _check_present(targets, known, table)
+    chosen = _chosen(targets, known, table)
     marks, is_free = [], np.ones(len(bands), bool)
     for label, event in zip(labels, events, strict=True):
         if event.kind == "unknown":
             marks.append(Mark(*span_frames(event.start_s, event.end_s), ""))
-        elif not targets or label in targets:
+        elif label in chosen:
             marks.append(Mark(*frames_within((event.start_s, event.end_s), len(bands), table), label))
             _check_call(bands[marks[-1].first : marks[-1].end], f"{table}: the call at {event.start_s:g} s")
     for mark in marks:
@@ -54,16 +54,16 @@ def from_labels(
 def from_clips(folder: Path, name: str, targets: Sequence[str], channel: int) -> list[Excerpt]:
     """Each subfolder is a target. Clips outside any are called `name`."""
     paths = {path: path.relative_to(folder) for path in _recordings(folder)}
-    labels = {path: inner.parts[0] if len(inner.parts) > 1 else name for path, inner in paths.items()}
-    _check_present(targets, list(labels.values()), folder)
+    labels = _spelt_alike(inner.parts[0] if len(inner.parts) > 1 else name for inner in paths.values())
+    chosen = _chosen(targets, labels, folder)
     excerpts: list[Excerpt] = []
-    for path, label in labels.items():
-        bands = read_bands(path, channel)
-        if targets and label not in targets:
-            excerpts += to_ignore(bands)
-        else:
+    for path, label in zip(paths, labels, strict=True):
+        if label in chosen:
+            bands = read_bands(path, channel, MAX_CALL_S)
             _check_call(bands, f"The clip {path}")
             excerpts.append(of_clip(bands, label, str(paths[path])))
+        else:
+            excerpts += to_ignore(read_bands(path, channel))
     return excerpts
 
 
@@ -72,9 +72,9 @@ def ignored(paths: Sequence[Path], channel: int) -> list[Excerpt]:
     excerpts: list[Excerpt] = []
     for recording in recordings:
         frames = MAX_IGNORED_S * FRAMES_PER_S // len(recordings)
-        if len(bands := read_bands(recording, channel)) > frames:
+        if len(bands := read_bands(recording, channel, frames / FRAMES_PER_S)) > frames:
             _log.warning("Only the first %.0f s of %s are learned from.", frames / FRAMES_PER_S, recording)
-        excerpts += to_ignore(bands[:frames].copy())
+        excerpts += to_ignore(bands[:frames])
     return excerpts
 
 
@@ -84,14 +84,24 @@ def _recordings(folder: Path) -> list[Path]:
     return paths
 
 
-def _check_present(targets: Sequence[str], labels: Sequence[str], source: Path) -> None:
-    if absent := set(targets) - set(labels):
-        raise AruError(f"{source} has no '{min(absent)}'. Choose from: {', '.join(sorted(set(labels)))}.")
+def _spelt_alike(labels: Iterable[str]) -> list[str]:
+    """Labels that differ only in letter case all get the first spelling."""
+    spellings: dict[str, str] = {}
+    return [spellings.setdefault(label.casefold(), label) for label in labels]
+
+
+def _chosen(targets: Sequence[str], labels: Sequence[str], source: Path) -> set[str]:
+    """The labels that `targets` name, or all."""
+    spellings = {label.casefold(): label for label in labels}
+    if absent := [target for target in targets if target.casefold() not in spellings]:
+        raise AruError(f"{source} has no '{absent[0]}'. Choose from: {', '.join(sorted(set(labels)))}.")
+    return {spellings[target.casefold()] for target in targets or labels}
 
 
 def _check_call(bands: Floats, call: str) -> None:
-    if not MIN_CALL_FRAMES <= len(bands) <= MAX_CALL_S * FRAMES_PER_S:
-        shortest_s, length_s = MIN_CALL_FRAMES / FRAMES_PER_S, len(bands) / FRAMES_PER_S
-        raise AruError(f"{call} lasts {length_s:g} s. Give one call, in {shortest_s:g} to {MAX_CALL_S} s.")
+    if len(bands) < MIN_CALL_FRAMES:
+        raise AruError(f"{call} lasts less than {MIN_CALL_FRAMES / FRAMES_PER_S:g} s. Give a whole call.")
+    if len(bands) > MAX_CALL_S * FRAMES_PER_S:
+        raise AruError(f"{call} lasts more than {MAX_CALL_S} s. Give one call.")
     if bands.max() < 2 * SILENT_POWER:
         raise AruError(f"{call} is silent. Check the recording, and --channel.")

@@ -1,10 +1,11 @@
 """A recording's band power, exactly as the loop would hear it."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 
-from aru.audio.windows import Floats
+from aru.audio.windows import RATE_HZ, Floats
 from aru.errors import AruError
 from aru.features.call_frames import FRAMES_PER_S, MIN_CALL_FRAMES, BandStream, FrameSpan, span_frames
 from aru.labels.dcase import Span
@@ -14,9 +15,14 @@ from aru.pipeline.reading import blocks_at_model_rate
 _OVERRUN_S = 0.1
 
 
-def read_bands(path: Path, channel: int = 1) -> Floats:
+def read_bands(path: Path, channel: int = 1, enough_s: float = math.inf) -> Floats:
+    """Reading stops a little after `enough_s`."""
     stream = BandStream()
-    batches = [batch for block in blocks_at_model_rate(path, channel) for batch in stream.push(block)]
+    batches: list[Floats] = []
+    for block in blocks_at_model_rate(path, channel):
+        batches += stream.push(block)
+        if stream.samples > (enough_s + 1) * RATE_HZ:
+            break
     return np.concatenate([*batches, *stream.finish()])
 
 

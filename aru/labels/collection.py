@@ -12,7 +12,7 @@ from aru.labels.clips import read_clips
 from aru.labels.folder import Folder, is_audio
 from aru.labels.nips4b import is_annotation, read_nips4b
 from aru.labels.raven import read_raven
-from aru.labels.recording import Recording, timed_recording
+from aru.labels.recording import MIN_BIRD_S, Event, Recording, timed_recording
 from aru.labels.table import WrongTable
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
@@ -90,8 +90,14 @@ def _read_table(table: Path, folder: Folder) -> list[Recording]:
             raise not_clips from None
         events_by_file = {"": read_audacity(table)}
     return [
-        timed_recording(_recording(file, table, folder), events) for file, events in events_by_file.items()
+        timed_recording(_recording(file, table, folder), map(_with_length, events))
+        for file, events in events_by_file.items()
     ]
+
+
+def _with_length(event: Event) -> Event:
+    """A label that marks a point is given just enough length to count."""
+    return event if event.end_s > event.start_s else replace(event, end_s=event.start_s + MIN_BIRD_S)
 
 
 def _is_sidecar(table: Path, folder: Folder) -> bool:

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from aru.labels.recording import MIN_BIRD_S, Event, Kind
+from aru.labels.recording import Event, Kind
 
 _ANIMALS = (
     "amphibian|bat|bee|bullfrog|cat|cattle|cicada|cow|coyote|cricket|deer|dog|flies|fly|fox|frog|goat|"
@@ -19,12 +19,11 @@ _NOISES = (
 # Only the last word counts: a Rain Quail and a Cattle Egret are birds, and so is a chaffinch's rain call.
 _OTHER = re.compile(rf"^(no|non|not)\b|\b(({_ANIMALS})s?( (bark|barking|call|chorus|song))?|{_NOISES})s?$")
 _UNKNOWN = re.compile(r"(unk|unknown|unsure|uncertain|unidentified|not sure|maybe)( sound)?")
-_BETWEEN_SOUNDS = re.compile(r"[,;+&/]| (?:and|in|over|with) ")
+_BETWEEN_SOUNDS = re.compile(r"[,;+&/]| (?:and|at|behind|by|during|in|near|over|through|under|with) ")
 
 
 def event_from(start_s: float, end_s: float, label: str) -> Event:
-    """A user's timed label. One that marks a point is given just enough length to count."""
-    return Event(start_s, end_s if end_s > start_s else start_s + MIN_BIRD_S, label, kind_of(label))
+    return Event(start_s, end_s, label, kind_of(label))
 
 
 @lru_cache(maxsize=4096)

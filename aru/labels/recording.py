@@ -40,9 +40,13 @@ class Recording:
 
 
 def timed_recording(path: Path, events: Iterable[Event]) -> Recording:
-    """Events come out in time order and once each, as Raven repeats a selection for every view."""
-    ordered = tuple(sorted(set(events), key=lambda event: (event.start_s, event.end_s, event.label)))
+    ordered = tuple(in_order(events))
     return Recording(path, any(event.kind == "bird" for event in ordered), ordered)
+
+
+def in_order(events: Iterable[Event]) -> list[Event]:
+    """By time, and once each, as Raven repeats a selection for every view."""
+    return sorted(set(events), key=lambda event: (event.start_s, event.end_s, event.label))
 
 
 def window_truth(events: Sequence[Event], spans_s: ArrayLike) -> NDArray[np.int8]:

@@ -30,7 +30,7 @@ def hold_out(
 
 
 def _group_of(recording: Recording) -> str:
-    return recording.group or str(recording.path)
+    return recording.group.casefold() or str(recording.path)
 
 
 def _shuffled_groups(recordings: Sequence[Recording], seed: int) -> list[Group]:

@@ -90,8 +90,15 @@ def read_headerless(path: Path, columns: Sequence[str]) -> list[Row]:
         return numbers == 2 or (numbers == 1 and len(cells) >= len(columns))
 
     keys = [_key(name) for name in columns]
-    lines = _lines_from(path, is_row)
-    rows = [Row(path, line, dict(zip(keys, cells, strict=False))) for line, cells in lines]
+    rows = []
+    for line, cells in _lines_from(path, is_row):
+        row = Row(path, line, dict(zip(keys, cells, strict=False)))
+        # Decimal commas between commas would otherwise be read as other times.
+        if any(cells[len(keys) :]) and _number(cells[2]) is not None:
+            raise row.error(
+                f"there are more numbers than {columns[0]} and {columns[1]}. Use tabs between them."
+            )
+        rows.append(row)
     if not rows and any(line.strip(_DELIMITERS + " \r\n") for line in _text_lines(path)):
         raise WrongTable(f"{path} has no rows of {', '.join(columns)}. Separate them with tabs.")
     return rows

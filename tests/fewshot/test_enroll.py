@@ -11,6 +11,7 @@ from aru.audio.windows import window_count
 from aru.detectors.loading import load_model, model_from
 from aru.errors import AruError
 from aru.evaluation.events import pair
+from aru.fewshot import examples
 from aru.pipeline.scoring import ScoreStream, score
 from tests.fewshot.scenes import FALL, LOW, RATE_HZ, RISE, audacity, dcase, scene, spans, write
 from tests.results import ARU_DETECT, PATIENCE_S, detect, rows, running
@@ -132,6 +133,26 @@ def test_targets_in_different_bands_are_found_at_once(enroll, tmp_path):
     assert len(calls(model, duet, "dove")) == len(calls(model, duet, "wren")) == 3
 
 
+@pytest.mark.parametrize("more", [[], ["--target", "WREN"]])
+def test_letter_case_makes_no_second_target(enroll, audio, tmp_path, more):
+    _, card = enroll(audio, audacity(tmp_path / "a.txt", Wren=SHOTS[:2], wren=SHOTS[2:]), *more)
+    assert card.startswith("Wren: 5 examples")
+
+
+def test_a_long_recording_is_read_only_as_far_as_it_is_used(tmp_path, monkeypatch, caplog):
+    def long_recording(path, channel):
+        yield from [np.ones(RATE_HZ, np.float32)] * 30
+        raise AssertionError("read too far")
+
+    monkeypatch.setattr("aru.fewshot.listening.blocks_at_model_rate", long_recording)
+    monkeypatch.setattr(examples, "MAX_IGNORED_S", 5)
+    (tmp_path / "long.wav").touch()
+    assert sum(len(each.bands) for each in examples.ignored([tmp_path], 1)) == 500
+    assert "first 5 s" in caplog.text
+    with pytest.raises(AruError, match="more than 20 s"):
+        examples.from_clips(tmp_path, "wren", [], 1)
+
+
 def test_a_bad_example_shows(enroll, tmp_path):
     audio = write(tmp_path / "a.wav", scene(6, (RISE, SHOTS[:4]), (LOW, SHOTS[4:])))
     _, card = enroll(audio, audacity(tmp_path / "a.txt", wren=SHOTS))
@@ -182,11 +203,11 @@ def test_all_label_formats_give_the_same_model(model, enroll, audio, tmp_path):
     ("labels", "more", "cause"),
     [
         ("1\t1.2\twren\n9\t9.2\twren\n", [], "outside the audio"),
-        ("1\t1.2\twren\n2\t2\twren\n", [], "line 2: the label has no length"),
+        ("1\t1.2\twren\n2\t2\twren\n", [], "the label at 2 s has no length"),
         ("Audiofilename,Starttime,Endtime,Q\nsite.wav,2,2,POS\n", [], "no length"),
         ("0\t3\twren\n3\t6\twren\n", [], "as background"),
         ("", [], "marks no call"),
-        ("some notes\n", [], "not a table of labels"),
+        ("some notes\n", [], "no rows of start, end, label"),
         ("1\t1.2\twren\n", ["--target", "owl"], "Choose from: wren"),
         ("1\t1.2\twren\n", ["--channel", "2"], "no channel 2"),
     ],

@@ -91,6 +91,10 @@ def test_a_stray_quote_does_not_swallow_the_next_label(tmp_path):
     assert [event.start_s for event in recording.events] == [0, 2]
 
 
+def test_a_score_may_follow_an_audacity_label(tmp_path):
+    assert read(tmp_path, "dawn.txt", AUDACITY.replace("\n", "\t0.9\n"))[0].events == EVENTS
+
+
 def test_a_point_label_without_text_is_a_bird(tmp_path):
     assert read(tmp_path, "dawn.txt", "2\t2\n")[0].events == (Event(2, 2.02, "", "bird"),)
 
@@ -135,6 +139,8 @@ def test_dcase_items_are_found_in_a_subfolder(tmp_path):
         ("dawn.txt", "nan\t1\ta\n", "line 1: start is 'nan'"),
         ("dawn.txt", "-1\t1\ta\n", "line 1: start is '-1'"),
         ("dawn.txt", "2\t1\ta\n", r"line 1: end \(1\) is before start"),
+        ("dawn.txt", "0,5,1,25,wren\n", "line 1: there are more numbers"),
+        ("dawn.txt", "Selection\tChannel\tBegin Time (s)\tTags\n1\t1\t0.5\twren\n", "line 2: there are more"),
         ("dawn.txt", "A windy morning.\n", "no rows of start, end, label"),
         ("dawn.txt", RAVEN.encode("utf-16"), "not UTF-8"),
         ("dawn.txt", RAVEN.replace("1234.5", "1,234.5"), "line 3: Begin Time .* is '1,234.5'"),
@@ -195,6 +201,7 @@ def test_a_huge_table_is_refused(tmp_path, monkeypatch):
             "other",
             ["Rain", "heavy rain", "rain (heavy)", "wind + rain", "Green Frog", "frog call", "crickets"],
         ),
+        ("bird", ["wren near stream", "dipper by the river", "owl behind traffic", "robin during rain"]),
         ("other", ["false_alarm", "no bird", "not a bird", "non-bird", "dog bark 2", "noise: pump, east"]),
         ("unknown", ["?", "UNK", "Unknown", "not sure", "wren?", "rain, unknown"]),
     ],

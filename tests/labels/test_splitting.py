@@ -60,3 +60,8 @@ def test_only_the_seed_changes_the_choice():
 def test_a_share_outside_0_to_1_is_refused():
     with pytest.raises(AruError, match="between 0 and 1"):
         hold_out(clips(4, True), 20, 0)
+
+
+def test_a_group_is_the_same_in_any_letter_case():
+    recordings = [Recording(Path(f"{group}.wav"), True, group=group) for group in ("north", "North")]
+    assert hold_out(recordings, 0.5, 0) == (recordings, [])
