@@ -6,8 +6,8 @@ from pathlib import Path
 from aru.errors import AruError
 
 
-def check_new(out: Path) -> None:
+def check_new(out: Path, option: str = "--out") -> None:
     if out.exists():
-        raise AruError(f"{out} exists already. Choose another --out, or remove it.")
+        raise AruError(f"{out} exists already. Choose another {option}, or remove it.")
     if not out.parent.is_dir() or not os.access(out.parent, os.W_OK):
-        raise AruError(f"Cannot write in {out.parent}. Create the folder, or choose another --out.")
+        raise AruError(f"Cannot write in {out.parent}. Create the folder, or choose another {option}.")

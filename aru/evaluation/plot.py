@@ -1,29 +1,13 @@
 """Draw precision against recall."""
 
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path
 
-from aru.errors import AruError
 from aru.evaluation.metrics import precision_recall_curve, precision_recall_f1
 from aru.evaluation.scored import Scored
 from aru.evaluation.trials import clip_trials, window_trials
 
-_SUFFIXES = (".png", ".svg", ".pdf")
-
-
-def free_plot_path(wanted: Path | None) -> Path:
-    """Where a plot can go without replacing a file. Ask before scoring, which may take hours."""
-    if wanted is None:
-        paths = (Path(f"precision-recall{f'-{n}' if n > 1 else ''}.png") for n in count(1))
-        return next(path for path in paths if not path.exists())
-    if wanted.suffix.lower() not in _SUFFIXES:
-        raise AruError(f"Cannot draw to {wanted}. End its name with one of {', '.join(_SUFFIXES)}.")
-    if wanted.exists():
-        raise AruError(f"{wanted} already exists. Remove it, or give --plot another name.")
-    if not wanted.parent.is_dir():
-        raise AruError(f"There is no folder {wanted.parent} for the plot. Make it first.")
-    return wanted
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def draw_curves(scored: Sequence[Scored], threshold: float, title: str, path: Path) -> bool:

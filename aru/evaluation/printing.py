@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from aru.evaluation.summary import Judgement, Summary
+from aru.output.text import one_line
 
 _LABELS_SHOWN = 20
 _ROWS = {
@@ -21,7 +22,7 @@ _ROWS = {
 
 
 def as_text(summary: Summary, model: str, split: str) -> str:
-    sections: list[Iterable[str]] = [[f"Model: {model}. Split: {split}."]]
+    sections: list[Iterable[str]] = [[f"Model: {one_line(model)}. Split: {split}."]]
     if summary.windows:
         title = "Timed labels, judged by window"
         sections.append(_judgement(title, "windows", summary.windows, summary.wanted_recall))
@@ -71,11 +72,11 @@ def _false_alarms(summary: Summary) -> Iterator[str]:
     yield f"False alarms at threshold {summary.threshold:g}"
     yield _row("Sound", "windows", "share flagged")
     for label, alarms in sorted(summary.false_alarms.items(), key=lambda item: -item[1].flagged):
-        yield _row(label, str(alarms.windows), _figure(alarms.flagged))
+        yield _row(one_line(label), str(alarms.windows), _figure(alarms.flagged))
 
 
 def _bird_labels(summary: Summary) -> Iterator[str]:
-    labels = [label or "(blank)" for label in summary.bird_labels]
+    labels = [one_line(label) or "(blank)" for label in summary.bird_labels]
     more = f" and {len(labels) - _LABELS_SHOWN} more" if len(labels) > _LABELS_SHOWN else ""
     yield "Timed labels taken for birds"
     yield textwrap.indent(textwrap.fill(", ".join(labels[:_LABELS_SHOWN]) + more, 76), "  ")

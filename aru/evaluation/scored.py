@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aru.audio.files import open_file
+from aru.audio.source import Source
 from aru.detectors.model import Model
 from aru.errors import AruError
 from aru.evaluation.metrics import Doubles
@@ -31,16 +32,26 @@ class Scored:
 
 def score_recordings(model: Model, recordings: Iterable[Recording], channel: int = 1) -> list[Scored]:
     """Channels count from 1."""
-    detector = Detector(model, channel=channel)
-    return [_score(detector, recording) for recording in recordings]
+    detector, needed_rate_hz = Detector(model, channel=channel), 2 * model.file.band_hz[1]
+    scored, low_rate = [], []
+    for recording in recordings:
+        with open_file(recording.path) as source:
+            scored.append(_score(detector, source, recording))
+            if source.format.rate_hz < needed_rate_hz:
+                low_rate.append(recording.path)
+    if low_rate:
+        _log.warning(
+            "Recordings sampled at less than %g Hz: %d, such as %s. The model may miss their high birds.",
+            needed_rate_hz,
+            len(low_rate),
+            low_rate[0],
+        )
+    return scored
 
 
-def _score(detector: Detector, recording: Recording) -> Scored:
-    with open_file(recording.path) as source:
-        stream = ScoreStream(detector.model, source.format.rate_hz)
-        windows = [
-            window for block in source.blocks for window in stream.push(detector.mono(block, source.name))
-        ]
+def _score(detector: Detector, source: Source, recording: Recording) -> Scored:
+    stream = ScoreStream(detector.model, source.format.rate_hz)
+    windows = [window for block in source.blocks for window in stream.push(detector.mono(block, source.name))]
     windows += stream.finish()
     if not windows:
         raise AruError(f"{recording.path} is too short to score. Remove it or its labels.")

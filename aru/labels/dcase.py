@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from aru.errors import AruError
 from aru.labels.folder import Folder, is_audio
-from aru.labels.recording import Event, Recording, timed_recording
+from aru.labels.recording import Event, Kind, Recording, timed_recording
 from aru.labels.table import Row, WrongTable, read_table
 
 SHOTS = 5
@@ -50,24 +51,31 @@ def read_events(table: Path) -> dict[str, list[Event]]:
     return events
 
 
-def read_tasks(folder: Path) -> list[Task]:
-    """Every task under a folder. Each folder that holds some is a subset."""
+def read_tasks(*folders: Path) -> list[Task]:
+    """Every task under these folders. Each folder that holds some is a subset."""
+    by_name: dict[str, Task] = {}
+    for task in chain.from_iterable(map(_tasks_in, folders)):
+        if (first := by_name.setdefault(task.name, task)) is not task:
+            raise AruError(f"{first.table} and {task.table} both label {task.name}. Rename or remove one.")
+    return list(by_name.values())
+
+
+def _tasks_in(folder: Path) -> list[Task]:
     if not folder.is_dir():
         raise AruError(f"There is no folder {folder}. Give a folder of DCASE Task 5 tasks.")
-    tasks: dict[str, Task] = {}
-    for table in _tables(folder, QUERY):
-        for name, events in read_events(table).items():
-            if name in tasks:
-                raise AruError(f"{tasks[name].table} and {table} both label {name}. Rename or remove one.")
-            spans = sorted(
-                (event.start_s, event.end_s, event.kind) for event in events if event.label == QUERY
-            )
-            by_kind = ([span[:2] for span in spans if span[2] == kind] for kind in ("bird", "unknown"))
-            tasks[name] = Task(table, name, *by_kind)
+    tasks = [
+        Task(table, name, _queried(events, "bird"), _queried(events, "unknown"))
+        for table in _tables(folder, QUERY)
+        for name, events in read_events(table).items()
+    ]
     if not tasks:
         columns = ",".join([*COLUMNS, QUERY])
         raise AruError(f"{folder} holds no tasks. Put a CSV with {columns} beside each recording.")
-    return list(tasks.values())
+    return tasks
+
+
+def _queried(events: list[Event], kind: Kind) -> list[Span]:
+    return sorted((each.start_s, each.end_s) for each in events if (each.label, each.kind) == (QUERY, kind))
 
 
 def holds_tasks(path: Path) -> bool:

@@ -82,15 +82,27 @@ def test_one_class_gives_false_alarms_and_no_curve(evaluate, site):
         ("--threshold nan", "from 0 to 1"),
         ("--channel 3", "no channel 3"),
         ("--split val", "Choose one of: test, train"),
-        ("--plot old.png", "already exists"),
+        ("--plot old.png", "exists already. Choose another --plot"),
         ("--plot curve.doc", ".png"),
-        ("--plot nowhere/curve.png", "no folder nowhere"),
+        ("--plot nowhere/curve.png", "Cannot write in nowhere"),
     ],
 )
 def test_a_bad_option_gets_one_line(evaluate, options, message):
     Path("old.png").touch()
     line, out, _ = evaluate("clips.csv", *options.split())
     assert message in line and "\n" not in line and not out
+
+
+def test_recordings_at_too_low_a_rate_get_one_notice(evaluate):
+    assert " Hz" not in evaluate("clips.csv")[2]
+    for name in ("wind", "wren"):
+        soundfile.write(f"{name}.wav", tones(2, []), 8000)
+    assert evaluate("clips.csv")[2].count("Hz: 2, such as wind.wav") == 1
+
+
+def test_a_label_cannot_command_the_terminal(evaluate):
+    Path("dawn.txt").write_text("2.1\t2.4\trobin\x07\n7.1\t7.4\t\x07 dog\n")
+    assert evaluate("dawn.txt")[1].count("\\x07") == 2
 
 
 def test_a_damaged_recording_is_named(evaluate):

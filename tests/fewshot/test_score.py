@@ -51,3 +51,9 @@ def test_evaluate_sums_each_subset_and_takes_the_harmonic_mean(aru, tmp_path):
     assert "0.571" in aru("evaluate", tmp_path, "--predictions", table)[1]
     assert "c.wav, which is no task" in aru("evaluate", tmp_path / "one", "--predictions", table)[0]
     assert "--predictions" in aru("evaluate", tmp_path)[0]
+
+
+def test_two_folders_cannot_both_label_one_name(aru, tmp_path):
+    one, two = (dcase(tmp_path / name / "a.csv", [*SHOTS, (20, 21)]).parent for name in ("one", "two"))
+    (table := tmp_path / "predictions.csv").write_text("Audiofilename,Starttime,Endtime\na.wav,20,21\n")
+    assert "both label a.wav" in aru("evaluate", one, two, "--predictions", table)[0]

@@ -1,5 +1,6 @@
 """`aru evaluate`."""
 
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +9,12 @@ from rich.progress import track
 from typer import Argument, Option, echo
 
 from aru.cli.messages import say, showing_notices
+from aru.cli.new_file import check_new
 from aru.detectors.loading import DEFAULT_MODEL, load_model
 from aru.errors import AruError
 from aru.evaluation.event_printing import tasks_as_json, tasks_as_text
 from aru.evaluation.events import score_tasks
-from aru.evaluation.plot import draw_curves, free_plot_path
+from aru.evaluation.plot import PLOT_SUFFIXES, draw_curves
 from aru.evaluation.printing import as_json, as_text
 from aru.evaluation.scored import score_recordings
 from aru.evaluation.summary import summarise
@@ -54,14 +56,12 @@ def command(
             raise AruError("Predictions are scored as they stand. Leave out --model, --threshold and --plot.")
         if not predictions.is_file():
             raise AruError(f"There is no table {predictions}. Make one with `aru fewshot`.")
-        scores = score_tasks(
-            [task for path in paths for task in read_tasks(path)], read_predictions(predictions)
-        )
+        scores = score_tasks(read_tasks(*paths), read_predictions(predictions))
         echo(tasks_as_json(scores) if json else tasks_as_text(scores))
         return
     if not 0 < recall <= 1:
         raise AruError(f"--recall is {recall:g}. Give a share above 0 and up to 1, such as 0.95.")
-    plot = free_plot_path(plot)
+    plot = _new_plot(plot)
     detector = Detector(load_model(model), threshold, channel)
     console = Console(stderr=True)
     with showing_notices():
@@ -79,6 +79,16 @@ def command(
         say(f"Drew the precision-recall curve in {plot}")
     else:
         say("There is no precision-recall curve: it needs labels with a bird and without.")
+
+
+def _new_plot(wanted: Path | None) -> Path:
+    if wanted is None:
+        paths = (Path(f"precision-recall{f'-{n}' if n > 1 else ''}.png") for n in count(1))
+        return next(path for path in paths if not path.exists())
+    if wanted.suffix.lower() not in PLOT_SUFFIXES:
+        raise AruError(f"Cannot draw to {wanted}. End its name with one of {', '.join(PLOT_SUFFIXES)}.")
+    check_new(wanted, "--plot")
+    return wanted
 
 
 def _labelled(paths: list[Path], split: str | None) -> list[Recording]:
