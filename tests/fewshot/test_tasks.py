@@ -1,3 +1,5 @@
+import shlex
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,12 @@ def test_bad_tasks_do_not_cost_the_good(aru, tmp_path):
     status, _, err = aru("fewshot", tmp_path, "--out", tmp_path / "out.csv")
     assert status == 1 and "4 POS rows" in err and "'lost.wav', which is not there" in err
     assert list(read_predictions(tmp_path / "out.csv")) == ["good.wav"]
+
+
+def test_the_suggested_command_runs_whatever_the_names(aru, tmp_path):
+    task(folder := tmp_path / "Ann's tasks", "a")
+    *_, err = aru("fewshot", folder, "--method", "template", "--out", tmp_path / "$my out.csv")
+    assert aru(*shlex.split(err.partition("To score them: aru")[2]))[0] == 0
 
 
 def test_postprocessing_bridges_splits_and_drops():

@@ -9,6 +9,12 @@ from aru.cli.messages import say, showing_notices
 from aru.cli.new_file import check_new
 from aru.errors import AruError
 
+EncoderOption = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="From `aru train --model protonet`.", show_default="the shipped one"),
+]
+ChannelOption = Annotated[int, Option(min=1, metavar="N", help="The channel to listen to, from 1.")]
+
 
 def command(
     audio: Annotated[Path, Argument(help="A recording, or a folder of clips with a subfolder per target.")],
@@ -28,11 +34,8 @@ def command(
         str | None,
         Option(metavar="TEXT", help="For examples that have no label.", show_default="that of --out"),
     ] = None,
-    encoder: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="From `aru train --model protonet`.", show_default="the shipped one"),
-    ] = None,
-    channel: Annotated[int, Option(min=1, metavar="N", help="The channel to listen to, from 1.")] = 1,
+    encoder: EncoderOption = None,
+    channel: ChannelOption = 1,
 ) -> None:
     """Make a detector from a few examples of each target, in seconds."""
     # Imported here, or `aru --help` would load onnxruntime.

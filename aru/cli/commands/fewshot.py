@@ -1,5 +1,6 @@
 """`aru fewshot`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from rich.console import Console
 from rich.progress import track
 from typer import Argument, Exit, Option
 
+from aru.cli.commands.enroll import ChannelOption, EncoderOption
 from aru.cli.messages import say, showing_notices
 from aru.cli.new_file import check_new
 from aru.errors import AruError
@@ -20,11 +22,8 @@ def command(
     method: Annotated[
         Method, Option(case_sensitive=False, help="The last two need the train extra.")
     ] = Method.PROTONET,
-    encoder: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="From `aru train --model protonet`.", show_default="the shipped one"),
-    ] = None,
-    channel: Annotated[int, Option(min=1, metavar="N", help="The channel to listen to, from 1.")] = 1,
+    encoder: EncoderOption = None,
+    channel: ChannelOption = 1,
 ) -> None:
     """Find the rest of each recording's calls from its first five."""
     check_new(out)
@@ -42,6 +41,6 @@ def command(
         out.write_text(as_csv(predictions), encoding="utf-8")
         count = sum(map(len, predictions.values()))
         say(f"Wrote {count} events for {len(predictions)} of {len(tasks)} tasks to {out}.")
-        say(f"To score them: aru evaluate {folder} --predictions {out}")
+        say("To score them: " + shlex.join(["aru", "evaluate", str(folder), "--predictions", str(out)]))
     if len(predictions) < len(tasks):
         raise Exit(1)
