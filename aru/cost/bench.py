@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-import soxr
 from numpy.typing import NDArray
 
 from aru.audio.samples import to_floats
@@ -20,6 +19,7 @@ from aru.detectors.model import Model
 from aru.export.folder import export
 from aru.export.options import Target
 from aru.export.resampling import tap_count
+from aru.pipeline.scoring import ToModelRate
 
 _TIMINGS = 5
 
@@ -29,7 +29,8 @@ def host_cost(model: Model, samples: NDArray[np.int16], rate_hz: int) -> Cost:
     workload, floats = workload_of(model), to_floats(samples)
 
     def resample() -> Floats:
-        return floats if rate_hz == RATE_HZ else soxr.resample(floats, rate_hz, RATE_HZ)
+        resampler = ToModelRate(rate_hz)
+        return np.concatenate([resampler.push(floats), resampler.finish()])
 
     resampled = resample()
     inputs = workload.inputs(resampled)

@@ -2,7 +2,7 @@
 
 from aru.audio.windows import Floats
 from aru.cost.records import Operations
-from aru.cost.spectra import LOGARITHM, frame_multiply_adds
+from aru.cost.spectra import LOGARITHM, PCEN_MULTIPLY_ADDS, frame_multiply_adds
 from aru.cost.workload import Workload
 from aru.detectors.protonet import Protonet
 from aru.detectors.protonet_encoder import EMBEDDING_WIDTH, FRAME_WIDTH, Views
@@ -11,8 +11,8 @@ from aru.detectors.protonet_target import spans_ending
 from aru.features.call_frames import CONTEXT_FRAMES, FRAMING, HOP_FRAMES, PART_WEIGHTS, BandStream
 from aru.features.spectrogram import BANDS
 
-# PCEN's two logarithms, two exponentials and four products, and the level in dB.
-_BAND_MULTIPLY_ADDS = 3 * LOGARITHM + 2 * 8 + 5
+# The logarithm is for the level in dB.
+_BAND_MULTIPLY_ADDS = PCEN_MULTIPLY_ADDS + LOGARITHM
 # PCEN's ceiling, the floor, and a share of the sort that finds it.
 _BAND_COMPARISONS = 2 + 6
 
