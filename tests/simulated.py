@@ -68,14 +68,19 @@ def forest(calls_s=(), unplugged_s=(0, 0), zeros_s=(0, 0), dropped_s=(0, 0), bit
     return sound_at
 
 
-def simulated_recorder(config, microphone, duration_s, model=None):
+def simulated_recorder(config, microphone, duration_s, model=None, scores=None):
     clock = microphone.clock
     detector = Detector(model or Loudness(), config.threshold)
     return Recorder(
-        config, detector, lambda: clock.elapsed_s >= duration_s, microphone=microphone, clock=clock
+        config,
+        detector,
+        lambda: clock.elapsed_s >= duration_s,
+        scores=scores,
+        microphone=microphone,
+        clock=clock,
     )
 
 
-def record(config, microphone, duration_s, model=None):
-    for _ in simulated_recorder(config, microphone, duration_s, model).record():
+def record(config, microphone, duration_s, model=None, scores=None):
+    for _ in simulated_recorder(config, microphone, duration_s, model, scores).record():
         pass

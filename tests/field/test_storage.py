@@ -21,7 +21,7 @@ def disk(request, tmp_path):
         yield disk
 
 
-def run(out, duration_s, cues=(), threshold=None, **storage):
+def run(out, duration_s, cues=(), threshold=None, scores=None, **storage):
     """Each cue is a time and something to do then."""
     clock, waiting, sound_at = SimulatedClock(), list(cues), forest(CALLS_S)
 
@@ -32,7 +32,7 @@ def run(out, duration_s, cues=(), threshold=None, **storage):
 
     clock.now_s = now_s
     config = Config(name="oak:1", threshold=threshold, storage=StorageConfig(str(out), **storage))
-    record(config, SimulatedMicrophone(clock, sound_at), duration_s)
+    record(config, SimulatedMicrophone(clock, sound_at), duration_s, scores=scores)
     assert not waiting
     table = rows(out)
     on_card = [path.relative_to(out).as_posix() for path in out.glob("clips/*/*")]
@@ -93,7 +93,7 @@ def test_a_drive_that_is_pulled_out_is_waited_for_and_nothing_falls_through(disk
     assert (minute["lost_s"], minute["fault"]) == ("60.00", "storage")
 
 
-def test_a_minute_that_ends_as_the_folder_goes_is_counted_once(tmp_path):
+def test_when_the_folder_goes_and_returns_a_minute_counts_once_and_the_scores_go_on(tmp_path):
     out, away = tmp_path / "card/out", tmp_path / "away"
 
     def take_away():
@@ -104,7 +104,8 @@ def test_a_minute_that_ends_as_the_folder_goes_is_counted_once(tmp_path):
         out.parent.unlink()
         away.rename(out.parent)
 
-    run(out, 80, [(60.25, take_away), (70, put_back)])
+    run(out, 80, [(60.25, take_away), (70, put_back)], scores=tmp_path / "oak+ash.csv")
+    assert rows(tmp_path / "oak+ash.csv") and rows(tmp_path / "oak+ash+1.csv")
     assert [row["timestamp"][11:19] for row in rows(out / "effort.csv")] == ["04:00:00", "04:01:00"]
 
 
