@@ -1,7 +1,6 @@
 """The recorder's TOML file."""
 
-import difflib
-import re
+import os
 import tomllib
 from datetime import tzinfo
 from pathlib import Path
@@ -14,6 +13,7 @@ from msgspec.structs import replace
 from aru.audio.start_time import parse_zone
 from aru.detectors.loading import DEFAULT_MODEL, SHIPPED_MODELS
 from aru.errors import AruError
+from aru.field.config_checks import checked
 from aru.field.schedule import Schedule, parse_period
 from aru.output.store import ClipFormat
 from aru.pipeline.settings import RunSettings
@@ -149,51 +149,23 @@ def read_config(path: Path | None) -> Config:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if isinstance(version := table.get("format_version"), int) and version > FORMAT_VERSION:
             raise AruError(f"{path} has config format {version}. Upgrade aru to use it.")
-        _check_keys(table, Config)
-        config = msgspec.convert(table, Config)
+        config = checked(table, Config)
     except OSError as error:
         raise AruError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise AruError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        remedy = "Write key = value, with text in straight quotes and decimals with a point."
+        remedy = "Write key = value, with text in straight quotes, decimals with a point, and / in paths."
         raise AruError(f"{path} is not TOML: {error}. {remedy}") from error
     except ValueError as error:
-        raise AruError(f"{path}: {_in_plain_words(str(error))}. Correct it and run again.") from error
-    is_shipped = config.model in SHIPPED_MODELS
-    return config if is_shipped else replace(config, model=str(path.parent / config.model))
+        raise AruError(f"{path}: {error}. Correct it and run again.") from error
+    if config.model not in SHIPPED_MODELS:
+        config = replace(config, model=str(path.parent / _from_home(config.model)))
+    if config.storage.out and not config.storage.mount:
+        config = replace(config, storage=replace(config.storage, out=_from_home(config.storage.out)))
+    return config
 
 
-_SECTIONS: dict[str, type[Struct]] = {
-    "microphone": MicrophoneConfig,
-    "schedule": ScheduleConfig,
-    "storage": StorageConfig,
-}
-_HOME_OF_KEY = dict.fromkeys(Config.__struct_fields__, "at the top, before any [section]") | {
-    key: f"under [{name}]" for name, section in _SECTIONS.items() for key in section.__struct_fields__
-}
-_CHOICES = {
-    "storage.clips": '"wav", "flac" or "none"',
-    "storage.when_full": '"stop-audio" or "delete-oldest"',
-    "microphone.max_bits": "16, 24 or 32",
-    "schedule.listen": 'a list, like ["05:00 to 09:00"]',
-}
-
-
-def _check_keys(table: dict[str, Any], kind: type[Struct]) -> None:
-    for key, value in table.items():
-        if key not in kind.__struct_fields__:
-            if key in _HOME_OF_KEY:
-                raise ValueError(f"the key '{key}' belongs {_HOME_OF_KEY[key]}")
-            near = difflib.get_close_matches(key.lower(), _HOME_OF_KEY, 1)
-            hint = f"the nearest is '{near[0]}'" if near else f"there are {', '.join(kind.__struct_fields__)}"
-            raise ValueError(f"there is no key '{key}'; {hint}")
-        if key in _SECTIONS and isinstance(value, dict):
-            _check_keys(value, _SECTIONS[key])
-
-
-def _in_plain_words(message: str) -> str:
-    if not (match := re.fullmatch(r"(.*) - at `\$\.(.*)`", message, re.DOTALL)):
-        return message
-    cause, key = match[1].replace(" | null", "").replace("`", ""), match[2]
-    return f"{key} must be {_CHOICES[key]}" if key in _CHOICES else f"bad value for {key} ({cause})"
+def _from_home(path: str) -> str:
+    # Path's own would raise for a name that only starts with a tilde.
+    return os.path.expanduser(path)  # noqa: PTH111

@@ -22,8 +22,9 @@ class Edge:
     offset_s: float
 
     @property
-    def is_after_noon(self) -> bool:
-        return self.offset_s >= _HALF_DAY_S if self.anchor == "midnight" else self.anchor == "sunset"
+    def usual_s(self) -> float:
+        """Its time of day, going by the words alone."""
+        return {"midnight": self.offset_s, "sunrise": 6 * _HOUR_S, "sunset": 18 * _HOUR_S}[self.anchor]
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Period:
         if self.start.anchor == self.end.anchor:
             return self.end.offset_s <= self.start.offset_s
         in_small_hours = self.end.anchor == "midnight" and self.end.offset_s < 3 * _HOUR_S
-        return in_small_hours or (self.start.is_after_noon and not self.end.is_after_noon)
+        return in_small_hours or self.end.usual_s <= _HALF_DAY_S <= self.start.usual_s
 
 
 def parse_period(text: str) -> Period:

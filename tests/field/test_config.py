@@ -53,7 +53,10 @@ def test_the_guides_example_reads_the_same_from_notepad(tmp_path):
         ("[storage]\nclips = 'mp3'", 'storage.clips must be "wav", "flac" or "none"'),
         ("[storage]\nmount = '/media/A'\nout = '/home/pi'", "inside the mount"),
         ("[storage]\nmount = '/media/A'\nout = '../b'", "inside the mount"),
-        ('[storage]\nout = "C:\\temp"', "storage.out"),
+        (
+            '[storage]\nout = "C:\\temp"',
+            "storage.out holds a control character. Put text with a backslash in single",
+        ),
         ("format_version = 2\nfuture = 1", "Upgrade aru"),
     ],
 )
@@ -64,6 +67,11 @@ def test_a_mistake_is_named(tmp_path, text, named):
 
 def test_a_model_file_is_found_beside_the_config(tmp_path):
     assert config_from(tmp_path, "model = 'owl.aru'").model == str(tmp_path / "owl.aru")
+
+
+def test_a_tilde_is_the_home_folder(tmp_path):
+    config = config_from(tmp_path, "model = '~/owl.aru'\n[storage]\nout = '~/birds'")
+    assert (Path(config.model), config.storage.folder) == (Path.home() / "owl.aru", Path.home() / "birds")
 
 
 def test_flags_override_the_config_and_leave_the_rest(tmp_path):

@@ -36,6 +36,7 @@ def hours_on(plan, day, place=OXFORD):
         (["sunrise to 07:00"], "2030-06-21", 2.25),
         (["18:00 to sunset"], "2030-12-21", 0),
         (["sunset to 09:00"], "2030-12-21", 17.05),
+        (["sunset to 12:00"], "2030-12-21", 20.05),
         (["sunrise to 00:00"], "2030-12-21", 15.8),
         (["sunset to sunrise"], "2030-06-21", 7.3),
     ],
