@@ -18,7 +18,10 @@ from aru.field.board import Drive, board_name
 from aru.field.clock import Clock, clock_witness
 from aru.field.config import Config
 from aru.field.effort import Level
+from aru.field.logbook import EFFORT_COLUMNS, EVENT_COLUMNS
+from aru.output.folder import OutputFolder
 from aru.output.space import reserve_bytes
+from aru.output.tables import DETECTION_COLUMNS, Table
 from aru.pipeline.loop import Detector
 
 _USUAL_FORMAT = AudioFormat(48_000, 1, Encoding.PCM_16)
@@ -114,7 +117,8 @@ def check_space(config: Config, audio: AudioFormat, share_on: float) -> Finding:
     folder = config.storage.folder.absolute()
     try:
         Drive(config.storage).check_mounted()
-    except AruError as error:
+        _open_earlier_output(OutputFolder(folder))
+    except (AruError, OSError) as error:
         return Finding("storage", "FAIL", str(error))
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
@@ -132,6 +136,21 @@ def check_space(config: Config, audio: AudioFormat, share_on: float) -> Finding:
         f"{days:.1f} days if all is kept as WAV, {typical_days:.1f} if {_TYPICAL_KEPT_SHARE:.0%} is flagged"
     )
     return Finding("storage", "ok" if typical_days >= _MIN_DAYS else "warn", f"{free}: {lasts}")
+
+
+def _open_earlier_output(folder: OutputFolder) -> None:
+    """As the recorder will. Nothing is made, since it would belong to whoever runs the check."""
+    tables = {
+        folder.detections: DETECTION_COLUMNS,
+        folder.effort: EFFORT_COLUMNS,
+        folder.events: EVENT_COLUMNS,
+    }
+    if any(path.exists() for path in (*tables, folder.status, folder.clips, folder.runs)):
+        folder.prepare()
+        with folder.locked():
+            for path, columns in tables.items():
+                if path.exists():
+                    Table(path, columns).close()
 
 
 def check_speed(detector: Detector, audio: AudioFormat) -> Finding:

@@ -11,6 +11,7 @@ from aru.field.effort import Level
 from aru.pipeline.loop import Detector
 from tests.loudness import Loudness
 from tests.results import ARU_DETECT, PATIENCE_S
+from tests.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 from tests.small_disk import small_disk
 from tests.virtual_microphone import virtual_microphone
 
@@ -51,6 +52,23 @@ def test_days_left_come_from_free_space_format_and_schedule(tmp_path):
         disk.remount("ro")
         assert check_space(config, AUDIO, 1).verdict == "FAIL"
     assert "No drive" in check_space(config, AUDIO, 1).text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("detections.csv", "file;start_s;end_s\n", "other columns"),
+        ("effort.csv", "timestamp;heard_s\n", "other columns"),
+        ("aru.json", "", "aru did not make it"),
+    ],
+)
+def test_a_folder_that_the_recorder_would_refuse_fails(tmp_path, name, content, cause):
+    config = Config(storage=StorageConfig(str(tmp_path)))
+    record(config, SimulatedMicrophone(SimulatedClock(), forest()), 1)
+    assert check_space(config, AUDIO, 1).verdict != "FAIL"
+    (tmp_path / name).write_text(content)
+    finding = check_space(config, AUDIO, 1)
+    assert finding.verdict == "FAIL" and cause in finding.text
 
 
 def test_a_machine_that_cannot_keep_up_fails(monkeypatch):
