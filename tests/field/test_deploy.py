@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import aru
 from aru.errors import AruError
 from aru.field.deploy.bundle import build_bundle, write_setup
 from aru.field.deploy.debs import fetch_debs
@@ -78,6 +79,13 @@ def test_the_wheel_holds_all_that_detecting_needs_and_no_index_is_asked_for_aru(
     assert (target / "bin/aru-detect").exists()
 
 
+def test_a_project_file_that_another_package_left_beside_aru_is_not_taken_for_ours(tmp_path, monkeypatch):
+    (tmp_path / "pyproject.toml").write_text("[project]\nname = 'other'\ndependencies = ['other']")
+    (tmp_path / "aru/models").mkdir(parents=True)
+    monkeypatch.setattr(aru, "__file__", str(tmp_path / "aru/__init__.py"))
+    assert "other" not in requirements()
+
+
 def test_packages_come_with_what_they_need_and_are_checked(tmp_path):
     relations = {
         "libportaudio2": "Depends: libc6 (>= 2.34), libjack (>= 1) | other, perl:any",
@@ -100,3 +108,6 @@ def test_packages_come_with_what_they_need_and_are_checked(tmp_path):
     (tmp_path / "perl.deb").write_text("torn")
     with pytest.raises(AruError, match=r"perl\.deb was damaged"):
         fetch_debs(["perl"], "trixie", tmp_path.as_uri(), tmp_path / "again")
+    (tmp_path / "dists/trixie/main/binary-arm64/Packages.xz").write_text("<html>Log in to the Wi-Fi")
+    with pytest.raises(AruError, match="no list of packages"):
+        fetch_debs(["perl"], "trixie", tmp_path.as_uri(), tmp_path / "portal")

@@ -17,7 +17,12 @@ _TIMEOUT_S = 60
 
 def fetch_debs(names: Iterable[str], release: str, mirror: str, folder: Path) -> None:
     """The packages and all that they need, with an index from which apt picks what the board lacks."""
-    index = lzma.decompress(_download(f"{mirror}/dists/{release}/main/binary-arm64/Packages.xz")).decode()
+    try:
+        index = lzma.decompress(_download(f"{mirror}/dists/{release}/main/binary-arm64/Packages.xz")).decode()
+    except lzma.LZMAError as error:
+        raise AruError(
+            f"{mirror} sent no list of packages. Log in to the network if it asks, or use another --mirror."
+        ) from error
     folder.mkdir()
     entries = []
     for entry in _closure(names, _entries_by_name(index)):

@@ -20,9 +20,10 @@ _WHEEL = "Wheel-Version: 1.0\nGenerator: aru\nRoot-Is-Purelib: true\nTag: py3-no
 
 def requirements() -> list[str]:
     """With pip, which the board may lack."""
-    # A checkout's installed metadata is only as new as its last install.
-    if (project := Path(aru.__file__).parent.with_name("pyproject.toml")).exists():
-        return [*tomllib.loads(project.read_text(encoding="utf-8"))["project"]["dependencies"], "pip"]
+    # A checkout, which has its models outside the package, may be newer than its installed metadata.
+    if not (package := Path(aru.__file__).parent).joinpath("models").is_dir():
+        project = tomllib.loads(package.with_name("pyproject.toml").read_text(encoding="utf-8"))["project"]
+        return [*project["dependencies"], "pip"]
     return [*(each for each in metadata.requires("aru") or [] if "extra ==" not in each), "pip"]
 
 
