@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -23,15 +23,24 @@ Record = TypeVar("Record")
 _MAX_LENGTH_S = 366 * 86_400
 
 
+def identity_of(folder: OutputFolder) -> str:
+    """What every copy of a folder shares, however it has grown. Nothing if its runs are lost."""
+    first = next(iter(_read_runs(folder.runs).values()), None)
+    # Boards with no clock can share a start, since they all wake at the time of their image.
+    return f"{first.get('started')} {first.get('recorder')}" if first else ""
+
+
 class FolderReader:
-    def __init__(self, folder: OutputFolder, name: str, is_alone: bool, notes: Notes) -> None:
-        self._folder = folder
+    """Reads a folder's copies, from the earliest, as one."""
+
+    def __init__(self, copies: Sequence[OutputFolder], name: str, is_alone: bool, notes: Notes) -> None:
+        self._copies = copies
         self._name = name
         self._notes = notes
-        self._runs = _read_runs(folder.runs)
-        self._identity = next((run.get("started") for run in self._runs.values()), name)
-        self._detections = _rows(folder.detections, "file", "start_s", "end_s", "score")
-        self._recordings = _rows(folder.recordings, "file", "duration_s", "size_bytes")
+        self._runs = {number: run for each in copies for number, run in _read_runs(each.runs).items()}
+        self._identity = identity_of(copies[0]) or name
+        self._detections = _rows((each.detections for each in copies), "file", "start_s", "end_s", "score")
+        self._recordings = _rows((each.recordings for each in copies), "file", "duration_s", "size_bytes")
         cards = {card_of(row.text("file")) for row in self._detections + self._recordings} - {""}
         prefix = "" if is_alone else f"{name}/"
         self._card_names = {
@@ -48,7 +57,8 @@ class FolderReader:
     def stretches(self) -> Iterator[Stretch]:
         """Call after `findings`, which learns each card's station and each run's format."""
         yield from self._each(self._recordings, self._recording)
-        yield from self._each(_rows(self._folder.effort, "timestamp", "heard_s", "lost_s"), self._minute)
+        minutes = _rows((each.effort for each in self._copies), "timestamp", "heard_s", "lost_s")
+        yield from self._each(minutes, self._minute)
 
     def _each(self, rows: list[Row], read: Callable[[Row], Record]) -> Iterator[Record]:
         for row in rows:
@@ -59,33 +69,34 @@ class FolderReader:
 
     def _finding(self, row: Row) -> Finding:
         start_s, end_s = row.span_s("start_s", "end_s")
-        file, label, run, score = row.text("file"), _text(row, "label"), row.text("run"), _score(row)
+        file, run, score = row.text("file"), row.text("run"), _score(row)
+        label = _unguarded(row.text("label"))
         station = self._station(row.text("site"), row.text("recorder"), file)
-        clip, clock = self._clip(row.text("clip"), run), row.text("clock")
+        folder, clip = self._find_clip(row.text("clip"), run)
+        clock = row.text("clock")
         if not clock:
             self._card_stations[card_of(file)] = station
         elif clip and run not in self._bytes_per_s_by_run:
-            with suppress(AruError), open_file(self._folder.path / clip.name) as source:
+            with suppress(AruError), open_file(folder / clip.name) as source:
                 self._bytes_per_s_by_run[run] = source.format.bytes_per_s
         key = ascii((self._identity, run, file, round(start_s, 2), label)).encode()
         return Finding(
             # The letter keeps a spreadsheet from taking it for a number.
             "d" + hashlib.blake2b(key, digest_size=7).hexdigest(),
-            *(self._folder.path, station, file, start_s, end_s - start_s, self._time(row)),
+            *(folder, station, file, start_s, end_s - start_s, self._time(row)),
             *(clock == "unverified", label, score, clip),
         )
 
-    def _clip(self, name: str, run: str) -> Clip | None:
-        if not name:
-            return None
-        path = f"{self._folder.path}/{name}"
-        try:
-            # A Path for each of 100,000 clips takes longer than asking the disk.
-            size_bytes = os.stat(path).st_size  # noqa: PTH116
-        except (OSError, ValueError):
-            self._notes.add("Clips that are listed but not there", path)
-            return None
-        return Clip(name, size_bytes, self._runs.get(run, {}).get("channel", 1))
+    def _find_clip(self, name: str, run: str) -> tuple[Path, Clip | None]:
+        """With the folder that holds it."""
+        if name:
+            for copy in self._copies:
+                with suppress(OSError, ValueError):
+                    # A Path for each of 100,000 clips takes longer than asking the disk.
+                    size_bytes = os.stat(f"{copy.path}/{name}").st_size  # noqa: PTH116
+                    return copy.path, Clip(name, size_bytes, self._runs.get(run, {}).get("channel", 1))
+            self._notes.add("Clips that are listed but not there", f"{self._copies[-1].path}/{name}")
+        return self._copies[0].path, None
 
     def _recording(self, row: Row) -> Stretch:
         file, run = row.text("file"), self._runs.get(row.text("run"))
@@ -122,10 +133,20 @@ class FolderReader:
             return None
 
 
-def _rows(table: Path, *columns: str) -> list[Row]:
-    # A power cut can come between making a table and writing its header.
-    has_header = table.is_file() and table.stat().st_size
-    return read_table(table, *([column] for column in columns)) if has_header else []
+def _rows(copies: Iterable[Path], *columns: str) -> list[Row]:
+    """Of a table's copies, each without the rows that an earlier one gave."""
+    rows: list[Row] = []
+    for table in copies:
+        # A power cut can come between making a table and writing its header.
+        if table.is_file() and table.stat().st_size:
+            known = set(map(_place_of, rows))
+            found = read_table(table, *([column] for column in columns))
+            rows += [row for row in found if _place_of(row) not in known] if known else found
+    return rows
+
+
+def _place_of(row: Row) -> tuple[str, ...]:
+    return tuple(map(row.text, ("run", "file", "start_s", "timestamp")))
 
 
 def _read_runs(folder: Path) -> dict[str, dict[str, Any]]:
@@ -148,10 +169,6 @@ def _length_s(row: Row, column: str) -> float:
     if (length_s := row.seconds(column)) > _MAX_LENGTH_S:
         raise row.error(f"{column} is over a year. Correct it.")
     return length_s
-
-
-def _text(row: Row, column: str) -> str:
-    return _unguarded(row.text(column))
 
 
 def _unguarded(cell: str) -> str:

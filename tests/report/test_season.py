@@ -1,10 +1,11 @@
+import shutil
 from datetime import datetime, timedelta
 
 import pytest
 
-from aru.report import finding
+from aru.report import folders
 from aru.report.clock import day_axis
-from aru.report.finding import find_folders
+from aru.report.folders import find_folders
 from aru.report.records import Station
 from aru.report.season import read_season
 from tests.report.folders import DAWN, RATE_HZ, Results
@@ -92,6 +93,29 @@ def test_folders_of_one_name_stay_apart_and_count_once(tmp_path):
     assert len({each.id for each in season.findings}) == 2
 
 
+def test_a_drive_that_was_copied_at_each_visit_counts_once_with_all_its_clips(tmp_path):
+    drive = Results(tmp_path / "drive", "wood", "pi")
+    for day, visit in enumerate(["may", "june"]):
+        drive.listen(after(days=day), 10)
+        drive.listen(after(days=day), 5, clock="unverified")
+        clip = drive.detect(after(days=day))
+        shutil.copytree(drive.path, tmp_path / "season" / visit)
+        clip.unlink()
+    season = season_of(tmp_path / "season")
+    (account,) = season.accounts.values()
+    assert (account.detections, account.heard_s) == (2, 1800)
+    assert {each.time: each.folder.name for each in season.findings} == {DAWN: "may", after(days=1): "june"}
+    (note,) = season.notes.lines()
+    assert "count once: 1." in note
+
+
+def test_clones_that_first_started_at_the_same_time_stay_apart(tmp_path):
+    for recorder in "pi-1", "pi-2":
+        Results(tmp_path / "out", "wood", recorder).detect()
+        (tmp_path / "out").rename(tmp_path / recorder)
+    assert len({each.id for each in season_of(tmp_path).findings}) == 2
+
+
 def test_a_table_saved_by_a_spreadsheet_reads_the_same(tmp_path):
     Results(tmp_path, "=wood", "pi").detect(score=0.75)
     (before,) = season_of(tmp_path).findings
@@ -136,7 +160,7 @@ def test_a_stray_year_is_one_break_in_the_days():
     ],
 )
 def test_refusals(tmp_path, aru, monkeypatch, arguments, message):
-    monkeypatch.setattr(finding, "MAX_DETECTIONS", 2)
+    monkeypatch.setattr(folders, "MAX_DETECTIONS", 2)
     _, _, big = (Results(tmp_path / name) for name in ("out", "newer", "big"))
     for _ in range(3):
         big.detect(sound=False)

@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Write a page to look at, listen to and mark the results. It opens offline."""
     # Jinja and Pillow are slow to import, and `aru --help` imports this module.
-    from aru.report.finding import find_folders
+    from aru.report.folders import find_folders
     from aru.report.previews import choose, make_previews
     from aru.report.season import read_season
     from aru.report.writing import prepare, write_page
