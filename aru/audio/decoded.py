@@ -74,12 +74,12 @@ class Decoded:
 
 
 @contextmanager
-def open_decoded(path: Path) -> Iterator[Decoded]:
-    """Raises ValueError if it is not audio."""
+def open_decoded(path: Path, stand_in: int | None = None) -> Iterator[Decoded]:
+    """Raises ValueError if it is not audio. A stand-in is the descriptor of a copy to read instead."""
     try:
         # The MP3 decoder prints its own notes on a bad file.
         with without_native_messages() if path.suffix.lower() == ".mp3" else nullcontext():
-            sound = _ForwardFile(_name(path))
+            sound = _ForwardFile(_name(path) if stand_in is None else stand_in, closefd=False)
     except soundfile.LibsndfileError as error:
         raise _in_plain_words(error) from error
     except TypeError as error:

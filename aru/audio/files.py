@@ -29,6 +29,9 @@ def open_file(path: Path, stopped: Stopped = never, zone: tzinfo | None = None) 
             layout = wav.read_layout(file)
             if layout and layout.audio:
                 source = _plain(path, file, layout.audio, layout)
+            elif layout and layout.runs_on:
+                copy = stack.enter_context(wav.mended_copy(file, layout))
+                source = _coded(path, stack.enter_context(open_decoded(path, copy)), layout)
             else:
                 source = _coded(path, stack.enter_context(open_decoded(path)), layout)
         except OSError as error:
@@ -44,9 +47,7 @@ def open_file(path: Path, stopped: Stopped = never, zone: tzinfo | None = None) 
 def _plain(path: Path, file: BinaryIO, audio: AudioFormat, layout: wav.Layout) -> Source:
     gaps = triggered.find_gaps(file, path.name, layout)
     frames = layout.data_bytes // audio.frame_bytes + triggered.added_frames(gaps)
-    if frames and (layout.is_cut_short or layout.runs_on):
-        fault = "is cut short" if layout.is_cut_short else "is longer than its header says"
-        _notice(path, fault, frames / audio.rate_hz)
+    _notice(path, frames / audio.rate_hz, layout.is_cut_short, layout.runs_on)
     start = start_time(layout.guano, layout.comment, path.name)
     return Source(str(path), audio, triggered.expanded_blocks(file, audio, layout, gaps), start, frames)
 
@@ -57,13 +58,8 @@ def _coded(path: Path, sound: Decoded, layout: wav.Layout | None) -> Source:
         for block in sound.blocks():
             frames += len(block)
             yield block
-        if layout and layout.runs_on:
-            raise AruError(
-                f"{path} is longer than its header says, and the rest was not scored. "
-                "Repair it, as with `sox --ignore-length IN.wav OUT.wav`."
-            )
-        if frames and (sound.is_cut_short or (layout and layout.is_cut_short)):
-            _notice(path, "is cut short", frames / sound.audio.rate_hz)
+        is_cut_short = sound.is_cut_short or bool(layout and layout.is_cut_short)
+        _notice(path, frames / sound.audio.rate_hz, is_cut_short, bool(layout and layout.runs_on))
 
     # FLAC has no chunk for GUANO, so clips carry it as their comment.
     start = start_time((layout and layout.guano) or sound.comment, sound.comment, path.name)
@@ -87,8 +83,10 @@ def _checked(source: Source, stopped: Stopped) -> Iterator[Samples]:
         raise AruError(f"{source.name} holds no audio. Check the recorder's card and battery.")
 
 
-def _notice(path: Path, fault: str, length_s: float) -> None:
-    log.warning("%s %s. Using all %.1f s that it holds.", path, fault, length_s)
+def _notice(path: Path, length_s: float, is_cut_short: bool, runs_on: bool) -> None:
+    if length_s and (is_cut_short or runs_on):
+        fault = "is cut short" if is_cut_short else "is longer than its header says"
+        log.warning("%s %s. Using all %.1f s that it holds.", path, fault, length_s)
 
 
 def _check_is_file(path: Path) -> None:

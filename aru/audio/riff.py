@@ -77,7 +77,18 @@ def header(audio: AudioFormat, guano: bytes, data_bytes: int | None) -> bytes:
         chunks = _chunk(b"fmt ", fmt + bytes(2)) + _chunk(b"fact", struct.pack("<I", frames))
     else:
         chunks = _chunk(b"fmt ", fmt)
-    body = b"WAVE" + chunks + _chunk(b"guan", guano) + b"data"
+    return _head(chunks + _chunk(b"guan", guano), data_bytes)
+
+
+def coded_header(fmt: bytes, data_bytes: int) -> bytes:
+    """The same for any codec, from the content of its format chunk."""
+    if data_bytes > _UNKNOWN_SIZE - _MAX_CHUNK_BYTES:
+        raise ValueError("its header says too little, and it is too long to mend")
+    return _head(_chunk(b"fmt ", fmt), data_bytes)
+
+
+def _head(chunks: bytes, data_bytes: int | None) -> bytes:
+    body = b"WAVE" + chunks + b"data"
     if data_bytes is None:
         riff_bytes = data_bytes = _UNKNOWN_SIZE
     else:

@@ -1,7 +1,10 @@
 """Where a WAV's audio really lies. A recorder that lost power has left a header that cannot be believed."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -15,6 +18,7 @@ MAX_DATA_BYTES = 10**12
 class Layout:
     # None for the codecs that are left to libsndfile.
     audio: AudioFormat | None
+    format_chunk: bytes
     guano: str
     comment: str
     start: int
@@ -44,7 +48,18 @@ def read_layout(file: BinaryIO) -> Layout | None:
     is_cut_short = start + claimed_bytes > end and not riff.is_placeholder(claimed_bytes)
     data_bytes = end - start if runs_on else min(claimed_bytes, end - start)
     guano, comment = ((chunks | tags).get(name, b"").decode(errors="replace") for name in (b"guan", b"LIST"))
-    return Layout(audio, guano, comment, start, data_bytes, is_cut_short, runs_on)
+    return Layout(audio, chunks[b"fmt "], guano, comment, start, data_bytes, is_cut_short, runs_on)
+
+
+@contextmanager
+def mended_copy(file: BinaryIO, layout: Layout) -> Iterator[int]:
+    """A descriptor for libsndfile, which stops where a header says to."""
+    with tempfile.TemporaryFile() as copy:
+        copy.write(riff.coded_header(layout.format_chunk, layout.data_bytes))
+        file.seek(layout.start)
+        shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        yield copy.fileno()
 
 
 def read_blocks(file: BinaryIO, audio: AudioFormat, start: int, end: int) -> Iterator[Samples]:

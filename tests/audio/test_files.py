@@ -69,6 +69,18 @@ def test_a_header_that_says_too_little_hides_no_audio(wav, caplog, claimed_bytes
     assert "longer than its header says" in caplog.text
 
 
+@pytest.mark.parametrize("claimed_bytes", [0, 2_000])
+@pytest.mark.parametrize("subtype", ["ULAW", "ALAW", "IMA_ADPCM", "MS_ADPCM"])
+def test_nor_does_it_hide_coded_audio(wav, caplog, subtype, claimed_bytes):
+    soundfile.write(wav, SOUND, 16_000, subtype)
+    whole, content = read(wav), wav.read_bytes()
+    for at in 4, content.index(b"fact") + 8, content.index(b"data") + 4:
+        content = patched(content, at, claimed_bytes)
+    wav.write_bytes(content)
+    assert np.array_equal(read(wav), whole)
+    assert "longer than its header says" in caplog.text and wav.read_bytes() == content
+
+
 @pytest.mark.parametrize("container", ["WAV", "WAVEX", "RF64"])
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW"])
 def test_every_form_of_wav_reads_as_libsndfile_reads_it(wav, caplog, container, subtype):
