@@ -34,6 +34,11 @@ class Source:
     # Set where the source is one unbroken stretch of a longer run.
     take: Take | None = None
 
+    @property
+    def base_s(self) -> float:
+        """What tables add to a position in this source."""
+        return self.take.start_s if self.take else 0
+
     def time_at(self, offset_s: float) -> datetime | None:
         if self.take:
             return self.take.time_at(offset_s)

@@ -18,8 +18,9 @@ from aru.output.space import Space
 from aru.output.tables import DETECTION_COLUMNS, ScoreTable, Table
 from aru.pipeline.loop import Detector
 from aru.pipeline.mixing import differences, refuse_mixing
-from aru.pipeline.settings import RunSettings
-from aru.pipeline.writer import Origin, Shown, Totals, Writer
+from aru.pipeline.settings import Origin, RunSettings
+from aru.pipeline.totals import Totals
+from aru.pipeline.writer import Shown, Writer
 
 __all__ = ["OutputError", "Run", "RunSettings", "Shown", "Totals", "open_run"]
 

@@ -6,6 +6,7 @@ from datetime import tzinfo
 from pathlib import Path
 
 from aru.output.store import ClipFormat
+from aru.pipeline.loop import Detector
 
 
 @dataclass(frozen=True)
@@ -24,3 +25,13 @@ class RunSettings:
     zone: tzinfo | None = None
     # Anything else that belongs in the run's record.
     notes: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What makes a run's rows and clips, wherever they are written."""
+
+    detector: Detector
+    settings: RunSettings
+    run: int
+    model_sha256: str

@@ -15,7 +15,9 @@ from aru.output.space import Space
 from aru.output.tables import DETECTION_COLUMNS, Detection, ScoreTable, Table
 from aru.pipeline.loop import Heard, Scored
 from aru.pipeline.resume import Job, real_path, stamp
-from aru.pipeline.writer import Origin, Totals, Writer
+from aru.pipeline.settings import Origin
+from aru.pipeline.totals import Totals
+from aru.pipeline.writer import Writer
 
 Watch = Callable[[int, Source, Heard | Scored], None]
 

@@ -22,9 +22,8 @@ from aru.output.folder import OutputFolder
 from aru.output.space import Space
 from aru.pipeline.loop import Detector
 from aru.pipeline.resume import Job
-from aru.pipeline.settings import RunSettings
+from aru.pipeline.settings import Origin, RunSettings
 from aru.pipeline.staging import Staged, stage
-from aru.pipeline.writer import Origin
 
 # Enough that a long file holds up no one, and few enough that an interruption wastes little.
 _JOBS_AHEAD_PER_WORKER = 8

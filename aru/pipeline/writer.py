@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, fields
 
 from aru.audio.source import Source
 from aru.output import text
@@ -10,42 +9,14 @@ from aru.output.folder import OutputFolder
 from aru.output.recordings import Clips, Recording
 from aru.output.space import Space
 from aru.output.store import OpenSegment, Store
-from aru.output.tables import AUDIT_LABEL, CALL_COLUMNS, Detection, ScoreTable, Table
-from aru.pipeline.loop import Detector, Heard, Scored
-from aru.pipeline.scoring import Window
+from aru.output.tables import AUDIT_LABEL, Detection, ScoreTable, Table
+from aru.pipeline.calls import CallWriter
+from aru.pipeline.loop import Heard, Scored
 from aru.pipeline.segments import Ended, Kept
-from aru.pipeline.settings import RunSettings
+from aru.pipeline.settings import Origin
+from aru.pipeline.totals import Totals
 
 Shown = Heard | Scored | Detection
-
-_SYNC_CALLS_S = 2
-
-
-@dataclass
-class Totals:
-    """Bytes are those of the samples in a WAV, so that compressed inputs compare fairly."""
-
-    heard_s: float = 0
-    kept_s: float = 0
-    heard_bytes: int = 0
-    kept_bytes: int = 0
-    segments: int = 0
-    # Audio that would have been kept, had there been room.
-    dropped_s: float = 0
-
-    def add(self, other: "Totals") -> None:
-        for field in fields(self):
-            setattr(self, field.name, getattr(self, field.name) + getattr(other, field.name))
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What makes a run's rows and clips, wherever they are written."""
-
-    detector: Detector
-    settings: RunSettings
-    run: int
-    model_sha256: str
 
 
 class Writer:
@@ -53,12 +24,11 @@ class Writer:
         self, origin: Origin, table: Table, scores: ScoreTable | None, space: Space, totals: Totals
     ) -> None:
         self.totals = totals
-        self._detector, self._settings, self._run = origin.detector, origin.settings, origin.run
+        self._origin = origin
+        self._detector, self._settings = origin.detector, origin.settings
         self._scores = scores
         self._space = space
         self._segment: OpenSegment | None = None
-        self._calls: Table | None = None
-        self._unsynced_since_s: float | None = None
         position = self._settings.position
         fields = {
             "Loc Position": "{} {}".format(*position) if position else "",
@@ -70,10 +40,10 @@ class Writer:
 
     def process(self, source: Source) -> Iterator[Shown]:
         """Write what the source yields, and pass on what is worth showing once it is safe on disk."""
-        base_s = source.take.start_s if source.take else 0
         kept_frames = 0
         with ExitStack() as stack:
             stack.callback(self._let_go)
+            calls = stack.enter_context(closing(CallWriter(self._store.folder.calls, self._origin, source)))
             for event in self._detector.listen(source, self._settings.audit_share):
                 match event:
                     case Heard(samples):
@@ -84,23 +54,18 @@ class Writer:
                         yield event
                     case Scored(window, flagged):
                         if self._scores:
-                            span_s = (base_s + window.start_s, base_s + window.end_s)
+                            span_s = (source.base_s + window.start_s, source.base_s + window.end_s)
                             self._scores.add(source.name, *span_s, window.score, flagged)
-                        if not self._calls and (window.label or window.calls):
-                            calls = Table(self._store.folder.calls, CALL_COLUMNS)
-                            self._calls = stack.enter_context(closing(calls))
-                        if self._calls:
-                            self._add_calls(self._calls, source, window, base_s)
+                        calls.add(window)
                         yield event
                     case Kept():
                         at_s = event.start_s + kept_frames / source.format.rate_hz
                         kept_frames += len(event.samples)
-                        yield from self._keep(source, event, at_s, base_s)
+                        yield from self._keep(source, event, at_s)
                     case Ended():
                         kept_frames = 0
                         yield from self._finish()
-            if self._calls and self._settings.is_live:
-                self._calls.sync()
+            calls.sync_if_live()
 
     def recording(self, source: Source, is_complete: bool) -> Recording:
         """The row of the only source that has been processed."""
@@ -114,30 +79,17 @@ class Writer:
             size_bytes=totals.heard_bytes,
             kept_bytes=totals.kept_bytes,
             rate_hz=source.format.rate_hz,
-            run=self._run,
+            run=self._origin.run,
             complete=int(is_complete),
             clips="none" if self._settings.clips == "none" and totals.segments else clips,
         )
 
     def _let_go(self) -> None:
-        segment, self._segment, self._calls, self._unsynced_since_s = self._segment, None, None, None
+        segment, self._segment = self._segment, None
         if segment and segment.clip:
             segment.clip.close()
 
-    def _add_calls(self, table: Table, source: Source, window: Window, base_s: float) -> None:
-        for call in window.calls:
-            if call.score >= self._detector.threshold:
-                span = (text.seconds(base_s + call.start_s), text.seconds(base_s + call.end_s))
-                time = text.timestamp(source.time_at(call.start_s))
-                finding = (text.cell(call.label), f"{call.score:.6f}")
-                table.add((text.path_cell(source.name), *span, time, *finding, self._run))
-                self._unsynced_since_s = self._unsynced_since_s or window.end_s
-        since_s = self._unsynced_since_s
-        if self._settings.is_live and since_s and window.end_s - since_s >= _SYNC_CALLS_S:
-            table.sync()
-            self._unsynced_since_s = None
-
-    def _keep(self, source: Source, kept: Kept, start_s: float, base_s: float) -> Iterator[Detection]:
+    def _keep(self, source: Source, kept: Kept, start_s: float) -> Iterator[Detection]:
         size_bytes = len(kept.samples) * source.format.frame_bytes
         segment = self._segment
         wants_clip = self._settings.clips != "none"
@@ -150,7 +102,7 @@ class Writer:
             return
         label = AUDIT_LABEL if kept.is_audit else kept.label or self._detector.model.file.label
         if not self._segment:
-            row = self._row(source, label, kept.score, start_s, base_s)
+            row = self._row(source, label, kept.score, start_s)
             self._segment = OpenSegment(self._store, row, source.format, with_clip)
         self._segment.extend(kept.samples, label, kept.score)
         if with_clip or not wants_clip:
@@ -166,18 +118,18 @@ class Writer:
             self.totals.segments += 1
             yield row
 
-    def _row(self, source: Source, label: str, score: float, start_s: float, base_s: float) -> Detection:
+    def _row(self, source: Source, label: str, score: float, start_s: float) -> Detection:
         return Detection(
             file=source.name,
-            start_s=base_s + start_s,
-            end_s=base_s + start_s,
+            start_s=source.base_s + start_s,
+            end_s=source.base_s + start_s,
             timestamp=source.time_at(start_s),
             label=label,
             score=score,
             clip="",
             model=self._detector.model.file.name,
             threshold=self._detector.threshold,
-            run=self._run,
+            run=self._origin.run,
             recorder=self._settings.recorder,
             site=self._settings.site,
             clock=source.take.clock if source.take else "",

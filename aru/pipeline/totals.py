@@ -1,0 +1,20 @@
+"""How much was heard and kept."""
+
+from dataclasses import dataclass, fields
+
+
+@dataclass
+class Totals:
+    """Bytes are those of the samples in a WAV, so that compressed inputs compare fairly."""
+
+    heard_s: float = 0
+    kept_s: float = 0
+    heard_bytes: int = 0
+    kept_bytes: int = 0
+    segments: int = 0
+    # Audio that would have been kept, had there been room.
+    dropped_s: float = 0
+
+    def add(self, other: "Totals") -> None:
+        for field in fields(self):
+            setattr(self, field.name, getattr(self, field.name) + getattr(other, field.name))
