@@ -10,6 +10,7 @@ import typer
 
 from aru.cli import commands
 from aru.errors import AruError
+from aru.output.text import one_line
 
 
 def main() -> None:
@@ -52,4 +53,4 @@ def _run(app: typer.Typer) -> None:
     try:
         app()
     except (AruError, OSError) as error:
-        sys.exit(f"aru: {error}")
+        sys.exit(f"aru: {one_line(str(error))}")

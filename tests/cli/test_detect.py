@@ -75,6 +75,7 @@ def test_output_inside_the_input_is_not_scored_again(folder, out):
         ("a.wav --scores a.wav", "overwrites nothing"),
         ("a.wav --out out --scores out/detections.csv", "overwrites nothing"),
         ("a.wav --out a.wav", "is a file"),
+        ("a.wav --config no\x1bne", r"no\x1bne"),
         ("a.wav --threshold nan", "0 to 1"),
         ("a.wav --channel 0", "count from 1"),
         ("a.wav --channel 2 --scores scores.csv", "no channel 2"),

@@ -2,31 +2,20 @@
 
 import os
 import sys
-from contextlib import AbstractContextManager
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from aru.audio.finding import find_recordings
-from aru.audio.source import Source, Stopped, or_after
-from aru.audio.start_time import in_zone
-from aru.audio.stream import open_stream
-from aru.cli.display import Display, open_display
-from aru.cli.messages import detection_line, say, showing_notices, summary_line
+from aru.audio.source import Stopped, or_after
+from aru.cli.detecting import Request, detect_files, detect_microphone, detect_stream
+from aru.cli.messages import showing_notices
 from aru.cli.signals import stop_signals
 from aru.detectors.loading import DEFAULT_MODEL, load_model
 from aru.errors import AruError
-from aru.field.board import Drive
-from aru.field.config import DEFAULT_OUT, Config, read_config
-from aru.output.folder import OutputFolder, holds_clips
-from aru.output.selections import Format, write_selections
-from aru.output.tables import Detection
-from aru.output.text import one_line
-from aru.pipeline.batch import Batch
+from aru.field.config import DEFAULT_OUT, read_config
+from aru.output.selections import Format
 from aru.pipeline.loop import Detector
-from aru.pipeline.run import Run, Shown, Totals, open_run
 
 _STDIN = Path("-")
 
@@ -35,7 +24,7 @@ def command(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[PATH]...",
+            metavar="PATH",
             help="Recordings, folders of them, or - for a WAV on standard input.",
             # Typer's own check would let one unreadable file stop the rest.
             readable=False,
@@ -107,131 +96,22 @@ def command(
         timezone=timezone,
     )
     detector = Detector(load_model(settings.model), settings.threshold, settings.microphone.channel)
+    request = Request(settings, detector, scores, formats)
     with showing_notices(), stop_signals() as signals:
         stopped: Stopped = lambda: bool(signals)  # noqa: E731
         if duration:
             stopped = or_after(stopped, duration)
         if mic:
-            _record(settings, detector, scores, stopped, patient=bool(config) or not sys.stderr.isatty())
+            status = detect_microphone(request, stopped, patient=bool(config) or not sys.stderr.isatty())
         elif demo or _STDIN in paths:
-            _detect_stream(settings, detector, scores, formats, stopped, demo)
+            status = detect_stream(request, stopped, demo)
         else:
-            _detect_files(settings, detector, scores, formats, paths, jobs or _cores(), signals)
-
-
-def _record(config: Config, detector: Detector, scores: Path | None, stopped: Stopped, patient: bool) -> None:
-    from aru.field.recorder import Recorder  # Files should start fast.
-
-    recorder = Recorder(config, detector, stopped, scores=scores, patient=patient)
-    with open_display(1, live=True) as display:
-        for source, event in recorder.record():
-            _show(display, source, event)
-    _summarise(recorder.totals, config, [])
-    if not recorder.totals.heard_s:
-        if recorder.fault:
-            raise typer.Exit(1)
-        if config.timetable().is_constant:
-            raise AruError("The run ended before the microphone gave any audio. Listen for longer.")
-        say("Nothing was heard, since the schedule was off.")
-
-
-def _detect_stream(
-    config: Config,
-    detector: Detector,
-    scores: Path | None,
-    formats: list[Format],
-    stopped: Stopped,
-    demo: bool,
-) -> None:
-    if not demo or config.storage.mount:
-        Drive(config.storage).check_mounted()
-    failures = _Failures()
-    with open_run(detector, config.run_settings(scores, is_live=not demo)) as run:
-        try:
-            with (
-                open_display(1, live=not demo) as display,
-                _open_demo() if demo else open_stream(0, stopped) as source,
-            ):
-                for event in run.process_recording(replace(source, start=in_zone(source.start, config.zone))):
-                    _show(display, source, event)
-        except AruError as error:
-            failures.add(error)
-        _export(run, formats)
-    _summarise(run.totals, config, formats)
-    if failures.count or (demo and run.totals.dropped_s):
-        raise typer.Exit(1)
-
-
-def _detect_files(
-    config: Config,
-    detector: Detector,
-    scores: Path | None,
-    formats: list[Format],
-    paths: list[Path],
-    jobs: int,
-    signals: list[int],
-) -> None:
-    failures = _Failures()
-    if not (recordings := find_recordings(paths, _pass_over, failures.add)):
-        raise typer.Exit(1)
-    if config.storage.mount:
-        Drive(config.storage).check_mounted()
-    with open_run(detector, config.run_settings(scores)) as run:
-        batch = Batch(run, recordings, lambda: bool(signals))
-        with open_display(len(batch.jobs), live=False) as display:
-            for staged in batch.process(jobs, display.show):
-                display.finish(staged.job.index, str(staged.job.path))
-                if staged.detections:
-                    print("\n".join(map(detection_line, staged.detections)), flush=True)
-                if staged.error:
-                    failures.add(staged.error)
-        if left := len(batch.jobs) - batch.finished:
-            formats = []
-        _export(run, formats)
-    _summarise(run.totals, config, formats)
-    if left:
-        place = f"{len(recordings) - left + 1} of {len(recordings)}"
-        say(f"Stopped at recording {place}. Run the same command again to score the rest.")
-        raise typer.Exit(128 + signals[0])
-    if failures.count and len(recordings) > 1:
-        say(f"Inputs that failed: {failures.count}. Each is named above.")
-    if failures.count or run.totals.dropped_s:
-        raise typer.Exit(1)
-
-
-class _Failures:
-    count = 0
-
-    def add(self, error: AruError) -> None:
-        self.count += 1
-        say(error)
-
-
-def _export(run: Run, formats: list[Format]) -> None:
-    detector = run.origin.detector
-    for form in formats:
-        write_selections(run.folder, form, detector.model.file.band_hz, detector.channel)
+            status = detect_files(request, paths, jobs or _cores(), signals)
+    raise typer.Exit(status)
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def _summarise(totals: Totals, config: Config, formats: list[Format]) -> None:
-    if totals.heard_s:
-        typer.echo(summary_line(totals, wrote_clips=config.storage.clips != "none"))
-        typer.echo(f"Results: {one_line(str(OutputFolder(config.storage.folder).detections))}")
-    for folder in filter(Path.exists, (config.storage.folder / form for form in formats)):
-        typer.echo(f"{folder.name.title()} tables: {one_line(str(folder))}")
-    if totals.dropped_s:
-        say(f"For lack of space, {totals.dropped_s:.1f} s of detections have rows but no audio.")
-
-
-def _show(display: Display, source: Source, event: Shown) -> None:
-    if isinstance(event, Detection):
-        print(detection_line(event), flush=True)
-    else:
-        display.show(0, source, event)
 
 
 def _check_choices(
@@ -246,17 +126,3 @@ def _check_choices(
         raise AruError("--duration limits live sound. Use it with --mic or -.")
     if duration_s is not None and not duration_s > 0:
         raise AruError(f"--duration {duration_s:g} is no time at all. Give seconds above 0.")
-
-
-def _open_demo() -> AbstractContextManager[Source]:
-    from aru.audio.demo import SONGS, open_demo  # NumPy's generators would slow every other start.
-
-    starts = ", ".join(f"{start_s:g}" for start_s in SONGS)
-    say(f"This soundscape is synthesised by code: wind, a shower, and songs at {starts} s.")
-    return open_demo()
-
-
-def _pass_over(folder: Path) -> bool:
-    if is_output := holds_clips(folder):
-        say(f"Passing over {folder}, which is earlier output. To score those clips, name that folder.")
-    return is_output

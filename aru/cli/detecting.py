@@ -1,0 +1,143 @@
+"""What `aru detect` runs and prints for each kind of input, and the status that it exits with."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import typer
+
+from aru.audio.finding import find_recordings
+from aru.audio.source import Source, Stopped
+from aru.audio.start_time import in_zone
+from aru.audio.stream import open_stream
+from aru.cli.display import Display, open_display
+from aru.cli.messages import detection_line, say, summary_line
+from aru.errors import AruError
+from aru.field.board import Drive
+from aru.field.config import Config
+from aru.output.folder import OutputFolder, holds_clips
+from aru.output.selections import Format, write_selections
+from aru.output.tables import Detection
+from aru.output.text import one_line
+from aru.pipeline.batch import Batch
+from aru.pipeline.loop import Detector
+from aru.pipeline.run import Shown, Totals, open_run
+
+
+@dataclass(frozen=True)
+class Request:
+    config: Config
+    detector: Detector
+    scores: Path | None
+    formats: list[Format]
+
+
+def detect_microphone(request: Request, stopped: Stopped, patient: bool) -> int:
+    from aru.field.recorder import Recorder  # Files should start fast.
+
+    recorder = Recorder(request.config, request.detector, stopped, scores=request.scores, patient=patient)
+    with open_display(1, live=True) as display:
+        for source, event in recorder.record():
+            _show(display, source, event)
+    _summarise(request, recorder.totals)
+    if not recorder.totals.heard_s:
+        if recorder.fault:
+            return 1
+        if request.config.timetable().is_constant:
+            raise AruError("The run ended before the microphone gave any audio. Listen for longer.")
+        say("Nothing was heard, since the schedule was off.")
+    return 0
+
+
+def detect_stream(request: Request, stopped: Stopped, demo: bool) -> int:
+    """Standard input, or the demo."""
+    config, failures = request.config, _Failures()
+    if not demo or config.storage.mount:
+        Drive(config.storage).check_mounted()
+    with open_run(request.detector, config.run_settings(request.scores, is_live=not demo)) as run:
+        try:
+            with (
+                open_display(1, live=not demo) as display,
+                _open_demo() if demo else open_stream(0, stopped) as source,
+            ):
+                for event in run.process_recording(replace(source, start=in_zone(source.start, config.zone))):
+                    _show(display, source, event)
+        except AruError as error:
+            failures.add(error)
+        _export(request, run.folder)
+    _summarise(request, run.totals)
+    return 1 if failures.count or (demo and run.totals.dropped_s) else 0
+
+
+def detect_files(request: Request, paths: list[Path], workers: int, signals: Sequence[int]) -> int:
+    config, failures = request.config, _Failures()
+    if not (recordings := find_recordings(paths, _pass_over, failures.add)):
+        return 1
+    if config.storage.mount:
+        Drive(config.storage).check_mounted()
+    with open_run(request.detector, config.run_settings(request.scores)) as run:
+        batch = Batch(run, recordings, lambda: bool(signals))
+        with open_display(len(batch.jobs), live=False) as display:
+            for staged in batch.process(workers, display.show):
+                display.finish(staged.job.index, str(staged.job.path))
+                if staged.detections:
+                    print("\n".join(map(detection_line, staged.detections)), flush=True)
+                if staged.error:
+                    failures.add(staged.error)
+        if left := len(batch.jobs) - batch.finished:
+            request = replace(request, formats=[])
+        _export(request, run.folder)
+    _summarise(request, run.totals)
+    if left:
+        place = f"{len(recordings) - left + 1} of {len(recordings)}"
+        say(f"Stopped at recording {place}. Run the same command again to score the rest.")
+        return 128 + signals[0]
+    if failures.count and len(recordings) > 1:
+        say(f"Inputs that failed: {failures.count}. Each is named above.")
+    return 1 if failures.count or run.totals.dropped_s else 0
+
+
+class _Failures:
+    count = 0
+
+    def add(self, error: AruError) -> None:
+        self.count += 1
+        say(error)
+
+
+def _export(request: Request, folder: OutputFolder) -> None:
+    for form in request.formats:
+        write_selections(folder, form, request.detector.model.file.band_hz, request.detector.channel)
+
+
+def _summarise(request: Request, totals: Totals) -> None:
+    storage = request.config.storage
+    if totals.heard_s:
+        typer.echo(summary_line(totals, wrote_clips=storage.clips != "none"))
+        typer.echo(f"Results: {one_line(str(OutputFolder(storage.folder).detections))}")
+    for folder in filter(Path.exists, (storage.folder / form for form in request.formats)):
+        typer.echo(f"{folder.name.title()} tables: {one_line(str(folder))}")
+    if totals.dropped_s:
+        say(f"For lack of space, {totals.dropped_s:.1f} s of detections have rows but no audio.")
+
+
+def _show(display: Display, source: Source, event: Shown) -> None:
+    if isinstance(event, Detection):
+        print(detection_line(event), flush=True)
+    else:
+        display.show(0, source, event)
+
+
+def _open_demo() -> AbstractContextManager[Source]:
+    from aru.audio.demo import SONGS, open_demo  # NumPy's generators would slow every other start.
+
+    starts = ", ".join(f"{start_s:g}" for start_s in SONGS)
+    say(f"This soundscape is synthesised by code: wind, a shower, and songs at {starts} s.")
+    return open_demo()
+
+
+def _pass_over(folder: Path) -> bool:
+    if is_output := holds_clips(folder):
+        say(f"Passing over {folder}, which is earlier output. To score those clips, name that folder.")
+    return is_output
