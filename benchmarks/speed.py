@@ -52,6 +52,8 @@ class Cost(NamedTuple):
 
 def detect(path, *options, cores=CORES[:1]):
     env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    # A run ends by waiting for its drive, which must not still be writing the input.
+    os.sync()
     with tempfile.TemporaryDirectory() as out:
         launch = [sys.executable, "-S", "-c", LAUNCHER, ",".join(map(str, cores))]
         printed = subprocess.check_output([*launch, ARU_DETECT, path, "--out", out, *options], env=env)

@@ -1,5 +1,6 @@
 """Writing so that a power cut leaves the old or the new, and never half of either."""
 
+import ctypes
 import os
 import sys
 from pathlib import Path
@@ -19,6 +20,19 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def sync_drive(folder: Path) -> None:
+    """One wait for all that was written to the folder's drive. Windows has no such call either."""
+    if sys.platform == "linux":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+                raise OSError(code := ctypes.get_errno(), os.strerror(code), str(folder))
+        finally:
+            os.close(descriptor)
+    elif sys.platform != "win32":
+        os.sync()
 
 
 def replace_text(path: Path, text: str) -> None:

@@ -13,12 +13,11 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from aru.output.checkpoint import Checkpoint
 from aru.output.clips import free_name
 from aru.output.folder import OutputFolder
-from aru.output.recordings import RECORDING_COLUMNS, Recording, key_of, read_recordings
-from aru.output.tables import CALL_COLUMNS, Table, read_rows
-
-Row = dict[str, str]
+from aru.output.recordings import RECORDING_COLUMNS, Recording, key_of_row, read_recordings
+from aru.output.tables import CALL_COLUMNS, Row, Table, read_rows
 
 
 class Merger:
@@ -27,16 +26,23 @@ class Merger:
         self._detections = detections
         self._stack = stack
         self._committed = OutputFolder(folder.staging / "merging")
+        self._checkpoint = Checkpoint(folder)
         # Spares a search from 1 for each of thousands of recordings that share a name.
         self._next_copy: dict[Path, int] = {}
 
     def merge(self, stage: OutputFolder, recording: Recording) -> None:
         with closing(Table(stage.recordings, RECORDING_COLUMNS)) as table:
             table.add(recording.cells())
-        stage.path.rename(self._committed.path)
-        self._add(recording, [], 0)
-        self._committed.recordings.unlink()
-        shutil.rmtree(self._committed.path)
+        with self._checkpoint.listing(recording.run):
+            stage.path.rename(self._committed.path)
+            self._add(recording, [], 0)
+            self._committed.recordings.unlink()
+            shutil.rmtree(self._committed.path)
+
+    def finish(self) -> None:
+        """Once this returns, a power cut takes nothing that was merged."""
+        self._checkpoint.finish()
+        self.tidy()
 
     def tidy(self) -> None:
         """Finish a merge that was cut off, and clear away the stages and rows that are of no more use."""
@@ -47,6 +53,8 @@ class Merger:
                 calls = _rows_of(recording, self._calls) if self._committed.calls.exists() else []
                 self._add(recording, _rows_of(recording, self._detections), len(calls))
         self._committed.recordings.unlink(missing_ok=True)
+        if self._checkpoint.was_cut_off:
+            self._checkpoint.doubt_the_rest(self._recordings, self._findings())
         shutil.rmtree(self._folder.staging, ignore_errors=True)
         self._drop_replaced_rows()
 
@@ -80,16 +88,18 @@ class Merger:
     def _drop_replaced_rows(self) -> None:
         """All at once, since each time rewrites the tables. Recordings go last, as they say what is left."""
         keys = {each.replaces for each in read_recordings(self._folder.recordings) if each.replaces}
-        if keys and any(_key(row) in keys for row in self._recordings.rows()):
-            for table in self._detections, *([self._calls] if self._folder.calls.exists() else []):
-                table.rewrite(row for row in table.rows() if _key(row) not in keys)
-            self._recordings.rewrite(row for row in self._recordings.rows() if _key(row) not in keys)
+        if keys and any(key_of_row(row) in keys for row in self._recordings.rows()):
+            for table in *self._findings(), self._recordings:
+                table.rewrite(row for row in table.rows() if key_of_row(row) not in keys)
+
+    def _findings(self) -> list[Table]:
+        return [self._detections, self._calls] if self._folder.calls.exists() else [self._detections]
 
     @cached_property
     def _earlier_clips(self) -> dict[str, list[str]]:
         clips = defaultdict(list)
         for row in self._detections.rows():
-            clips[_key(row)].append(row["clip"])
+            clips[key_of_row(row)].append(row["clip"])
         return clips
 
     @cached_property
@@ -108,8 +118,4 @@ def open_merger(folder: OutputFolder, detections: Table) -> Iterator[Merger]:
 
 
 def _rows_of(recording: Recording, table: Table) -> list[Row]:
-    return [row for row in table.rows() if _key(row) == recording.key]
-
-
-def _key(row: Row) -> str:
-    return key_of(row["run"], row["file"])
+    return [row for row in table.rows() if key_of_row(row) == recording.key]

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from aru.errors import AruError
-from aru.output.tables import read_rows
+from aru.output.tables import Row, read_rows
 
 Clips = Literal["all", "some", "none"]
 
@@ -25,7 +25,7 @@ class Recording:
     kept_bytes: int
     rate_hz: int
     run: int
-    # 1 if it was scored to its end.
+    # 1 if it was scored to its end, and its results are not in doubt.
     complete: int
     # How many of its segments have their audio.
     clips: Clips
@@ -54,6 +54,10 @@ RECORDING_COLUMNS = tuple(field.name for field in fields(Recording))
 def key_of(run: int | str, file: str) -> str:
     """Ties rows to their recording. A path alone would not, since the next card may be mounted there."""
     return f"{run}:{file}"
+
+
+def key_of_row(row: Row) -> str:
+    return key_of(row["run"], row["file"])
 
 
 def read_recordings(path: Path) -> Iterator[Recording]:

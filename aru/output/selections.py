@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 
 from aru.output import text
 from aru.output.folder import OutputFolder
-from aru.output.recordings import Recording, key_of, read_recordings
+from aru.output.recordings import Recording, key_of_row, read_recordings
 from aru.output.tables import read_rows
 
 
@@ -37,9 +37,7 @@ def write_selections(folder: OutputFolder, form: Format, band_hz: tuple[float, f
     """A table that is there and differs is left alone, since someone may have corrected it."""
     segments: dict[str, list[Segment]] = defaultdict(list)
     for row in read_rows(folder.detections):
-        segments[key_of(row["run"], row["file"])].append(
-            (row["start_s"], row["end_s"], row["score"], row["label"])
-        )
+        segments[key_of_row(row)].append((row["start_s"], row["end_s"], row["score"], row["label"]))
     taken: set[Path] = set()
     renamed = []
     for recording in read_recordings(folder.recordings):

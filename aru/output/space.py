@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aru.output import disk
 from aru.output.folder import OutputFolder
-from aru.output.tables import Table
+from aru.output.tables import Row, Table
 
 # Enough for the tables of a busy season.
 _DEFAULT_RESERVE_BYTES = 500_000_000
@@ -76,7 +76,7 @@ class Space:
     def _forget_deleted(self, table: Table) -> None:
         """The rows stay, with no clip."""
 
-        def rows() -> Iterator[dict[str, str]]:
+        def rows() -> Iterator[Row]:
             is_past_deleted = False
             for row in table.rows():
                 is_past_deleted = is_past_deleted or (self._folder.path / row["clip"]).is_file()

@@ -17,6 +17,8 @@ from aru.output import disk, text
 AUDIT_LABEL = "audit"
 _MAX_TORN_BYTES = 2**16
 
+Row = dict[str, str]
+
 log = logging.getLogger(__name__)
 
 
@@ -49,7 +51,7 @@ DETECTION_COLUMNS = tuple(field.name for field in fields(Detection))
 CALL_COLUMNS = ("file", "start_s", "end_s", "timestamp", "label", "score", "run")
 
 
-def read_rows(path: Path) -> Iterator[dict[str, str]]:
+def read_rows(path: Path) -> Iterator[Row]:
     """A table that was never needed has none."""
     if path.exists():
         with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
@@ -90,10 +92,10 @@ class Table:
         """Write a row that is still growing. The next draft or row takes its place, unless we die first."""
         self._write(line(cells), is_final=False)
 
-    def rows(self) -> Iterator[dict[str, str]]:
+    def rows(self) -> Iterator[Row]:
         return read_rows(self.path)
 
-    def rewrite(self, rows: Iterable[dict[str, str]], draft: Path | None = None) -> None:
+    def rewrite(self, rows: Iterable[Row], draft: Path | None = None) -> None:
         draft = draft or self.path.with_name(f"{self.path.name}.draft")
         with draft.open("wb") as file:
             file.write(self._header)

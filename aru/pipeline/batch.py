@@ -4,11 +4,12 @@ import logging
 import shutil
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from aru.audio.source import Stopped
 from aru.errors import AruError
 from aru.output.merging import Merger, open_merger
+from aru.output.recordings import Recording, read_recordings
 from aru.pipeline.resume import plan
 from aru.pipeline.run import Run
 from aru.pipeline.staging import Staged, Watch, stage
@@ -22,7 +23,8 @@ class Batch:
         self.finished = 0
         self._run = run
         self._stopped = stopped
-        self._replaced = self._namesakes = 0
+        self._replaced = self._namesakes = self._copies = 0
+        self._listed = set(map(_identity, read_recordings(run.folder.recordings)))
 
     def process(self, workers: int = 1, watch: Watch | None = None) -> Iterator[Staged]:
         """Gives each file once its results are in the folder. Only one worker can be watched."""
@@ -36,13 +38,15 @@ class Batch:
                     yield staged
                     if self._stopped():
                         break
-            merger.tidy()
+            merger.finish()
         if run.scores:
             run.scores.is_whole = self.finished == len(self.jobs)
         if self._replaced:
             log.info("Recordings scored again, whose earlier results were replaced: %d.", self._replaced)
         if self._namesakes:
             log.info("Recordings with an earlier one's path but other audio, now added: %d.", self._namesakes)
+        if self._copies:
+            log.warning("Recordings that are copies of others, and are now listed twice: %d.", self._copies)
 
     def _staged(self, workers: int, watch: Watch | None) -> Generator[Staged, None, None]:
         run = self._run
@@ -76,3 +80,9 @@ class Batch:
         run.totals.add(staged.totals)
         self._replaced += bool(staged.earlier)
         self._namesakes += bool(staged.job.earlier and not staged.earlier)
+        self._copies += not staged.earlier and _identity(recording) in self._listed
+        self._listed.add(_identity(recording))
+
+
+def _identity(recording: Recording) -> tuple[str, str]:
+    return PurePath(recording.path).name, recording.audio_crc

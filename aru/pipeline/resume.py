@@ -47,8 +47,9 @@ class _History:
         earlier = [*self._by_place.get(real, ()), *self._by_place.get(text.path_cell(str(path)), ())]
         namesakes = self._by_name.get(PurePath(real).name, {})
         now = stamp(path) if earlier or namesakes else ""
-        # A card that comes back may be mounted somewhere else.
-        if (moved := namesakes.get(now)) and not os.path.lexists(moved.path):
+        # A card that comes back may be mounted somewhere else, and another may have its old place.
+        moved = namesakes.get(now)
+        if moved and moved not in earlier and stamp(Path(moved.path)) != now:
             earlier.append(moved)
         is_done = any(each.stamp == now and self._is_enough(each) for each in earlier)
         return Job(index, path, tuple(dict.fromkeys(earlier)), is_done)

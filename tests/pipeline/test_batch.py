@@ -1,7 +1,9 @@
 """Files through a run that can be stopped, killed and repeated."""
 
 import itertools
+import math
 import os
+import re
 import shutil
 from datetime import timedelta, timezone
 from pathlib import Path
@@ -11,12 +13,13 @@ import pytest
 import soundfile
 
 from aru.errors import AruError
+from aru.output import checkpoint, disk
 from aru.output.tables import Table
 from aru.pipeline.batch import Batch
 from aru.pipeline.loop import Detector
 from aru.pipeline.run import RunSettings, open_run
 from tests.loudness import Loudness, Targets, pcm16, tones
-from tests.results import outcome, rows
+from tests.results import outcome, rows, spans
 
 SOUND = pcm16(tones(14, [(1, 1.2), (6, 9)], channels=2))
 PATHS = [Path("card/20240501_050000.wav"), Path("card/20240501_060000.wav")]
@@ -100,6 +103,41 @@ def test_a_kill_at_any_write_is_mended_by_the_next_run(monkeypatch):
     assert steps > 50
 
 
+def cut_off_after(files):
+    with pytest.raises(Killed), open_run(Detector(Targets()), RunSettings(Path("out"))) as opened:
+        for staged in Batch(opened, PATHS, lambda: False).process():
+            if staged.job.index + 1 == files:
+                raise Killed
+
+
+@pytest.mark.parametrize("lost", ["clips/*/*", "detections.csv", "calls.csv", "recordings.csv"])
+def test_what_a_power_cut_kept_from_the_disk_is_scored_again(lost):
+    def listed(out):
+        table = rows(out)
+        clips = [soundfile.read(out / row["clip"])[0].tobytes() for row in table]
+        return spans(table), clips, spans(rows(out / "calls.csv")), outcome(out)["recordings.csv"]
+
+    cut_off_after(2)
+    for path in Path("out").glob(lost):
+        os.truncate(path, 0)
+    run()
+    run("fresh")
+    assert listed(Path("out")) == listed(Path("fresh"))
+
+
+def test_what_reached_the_disk_is_not_scored_again(monkeypatch):
+    listed_at_sync = []
+    monkeypatch.setattr(checkpoint, "INTERVAL_S", 0)
+    monkeypatch.setattr(
+        disk, "sync_drive", lambda out: listed_at_sync.append(len(rows(out / "recordings.csv")))
+    )
+    cut_off_after(1)
+    assert listed_at_sync == [1]
+    monkeypatch.setattr(checkpoint, "INTERVAL_S", math.inf)
+    assert [staged.job.path for staged in run()] == PATHS[1:]
+    assert listed_at_sync == [1, 2]
+
+
 def test_another_card_at_the_same_path_is_added():
     run()
     before = outcome("out")
@@ -114,12 +152,21 @@ def test_another_card_at_the_same_path_is_added():
     assert all(after[name] == before[name] for name in before if name.startswith("clips"))
 
 
-def test_a_card_that_is_mounted_elsewhere_is_known_but_a_copy_beside_it_is_not():
+def test_a_card_that_is_mounted_elsewhere_is_known_even_with_another_in_its_place():
     run()
     Path("card").rename("card1")
     assert not run(paths=sorted(Path("card1").iterdir()))
-    shutil.copytree("card1", "card2")
-    assert len(run(paths=sorted(Path("card2").iterdir()))) == 2
+    Path("card").mkdir()
+    soundfile.write(PATHS[0], SOUND[::-1], 16_000)
+    assert not run(paths=sorted(Path("card1").iterdir()))
+
+
+def test_a_copy_of_a_card_is_added_with_a_notice(caplog):
+    run()
+    assert not caplog.text
+    shutil.copytree("card", "copy")
+    assert len(run(paths=sorted(Path("copy").iterdir()))) == 2
+    assert re.search("listed twice.*: 2", caplog.text)
 
 
 def test_a_file_that_grew_replaces_its_results():
