@@ -3,7 +3,7 @@
     python -m benchmarks.recorder_day [--hours 24] [--model NAME]
 
 The demo's minute repeats, from a simulated sound card that runs 100 parts in a million slow. All is real from
-there on, including the clips, which need about 3 GB in the temporary folder.
+there on, including the clips, which need about 3.5 GB in the temporary folder.
 """
 
 import argparse
