@@ -3,6 +3,7 @@
 python -m benchmarks.accuracy DATA
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +13,18 @@ import typer
 from aru.audio.windows import Floats
 from aru.detectors.loading import load_model
 from aru.features.cnn_input import CnnInput
+from aru.features.pcen import PcenParameters
 from aru.training.cnn.network import Weights, restore
 from benchmarks.baselines import TRIGGER_THRESHOLD, Baseline, amplitude_trigger
 from benchmarks.figures import THRESHOLDS, figures_at, figures_table, score_test_sets, trade_off_table
 from benchmarks.plain_cnn import plain_cnn
 
 
-def in_float(name: str, weights: Weights, threshold: float) -> Baseline:
-    network = tf.function(restore(weights), reduce_retracing=True)
+def in_float(name: str, arrays: Mapping[str, Floats], threshold: float) -> Baseline:
+    network = tf.function(restore(Weights.from_arrays(arrays)), reduce_retracing=True)
 
     def score_all(samples: Floats) -> Floats:
-        stream = CnnInput(weights.pcen)
+        stream = CnnInput(PcenParameters.from_arrays(arrays))
         windows = np.array(stream.push(samples) + stream.finish())
         return tf.sigmoid(network(windows[..., None])).numpy().ravel()
 
@@ -31,11 +33,11 @@ def in_float(name: str, weights: Weights, threshold: float) -> Baseline:
 
 def main(data: Path) -> None:
     cnn, forest = load_model("cnn"), load_model("forest")
-    unpruned = Weights.from_arrays(np.load(Path(__file__).with_name("cnn_unpruned.npz")))
+    unpruned = dict(np.load(Path(__file__).with_name("cnn_unpruned.npz")))
     figures = {}
     for model in (
         cnn,
-        in_float("pruned, float", Weights.from_arrays(cnn.file.arrays), cnn.file.threshold),
+        in_float("pruned, float", cnn.file.arrays, cnn.file.threshold),
         in_float("unpruned, float", unpruned, cnn.file.threshold),
         forest,
         plain_cnn(data),

@@ -1,7 +1,6 @@
 """The int8 CNN at run time, on LiteRT."""
 
 import math
-from dataclasses import fields
 from functools import cache, partial
 
 import numpy as np
@@ -27,7 +26,7 @@ class Cnn:
 
     def __init__(self, file: ModelFile) -> None:
         self.file = file
-        self.pcen = PcenParameters(*(file.arrays[f"pcen_{field.name}"] for field in fields(PcenParameters)))
+        self.pcen = PcenParameters.from_arrays(file.arrays)
         # LiteRT announces its first delegate.
         with without_native_messages():
             _Network(file.networks[NETWORK], 1)

@@ -12,7 +12,7 @@ DEFAULT_MODEL = "cnn"
 SHIPPED_MODELS = ("cnn", "forest")
 # The protonet before it is given examples.
 ENCODER_KIND = "protonet-encoder"
-_CLASS_OF_KIND = {"forest": "Forest", "cnn": "Cnn", "protonet": "Protonet"}
+_CLASS_OF_KIND = {"forest": "Forest", "cnn": "Cnn", "waveform_cnn": "WaveformCnn", "protonet": "Protonet"}
 _NEEDS_EXAMPLES = "The protonet needs examples. Make a model with `aru enroll`; it runs only in Python."
 
 

@@ -1,15 +1,14 @@
 """The protonet's encoder at run time, on onnxruntime: from band power to two views of every frame."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from aru.audio.windows import Floats
 from aru.detectors.loading import ENCODER_KIND
 from aru.detectors.model_file import ModelFile, read_model_file
+from aru.detectors.onnx_network import OnnxNetwork
 from aru.errors import AruError
 from aru.features.call_frames import CONTEXT_FRAMES, HOP_FRAMES
 from aru.features.pcen import Pcen, PcenParameters
@@ -27,22 +26,17 @@ FRAME_WIDTH = EMBEDDING_WIDTH + BANDS
 class Encoder:
     def __init__(self, file: ModelFile) -> None:
         self.file = file
-        self.pcen = PcenParameters(*(file.arrays[f"pcen_{field.name}"] for field in fields(PcenParameters)))
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        try:
-            self._session = onnxruntime.InferenceSession(file.networks[NETWORK], options)
-            self.embed(np.zeros((2 * CONTEXT_FRAMES + 1, 2 * BANDS), np.float32))
-        except Exception as error:  # onnxruntime's errors share no narrower base.
-            raise ValueError("its network does not run") from error
+        self.pcen = PcenParameters.from_arrays(file.arrays)
+        self._network = OnnxNetwork(
+            file.networks[NETWORK], (1, 2 * CONTEXT_FRAMES + 1, BANDS, 1), EMBEDDING_WIDTH
+        )
 
     def embed(self, views: Floats) -> Floats:
         """The frames that have their whole context in this batch of `Views`."""
         levels_db = views[CONTEXT_FRAMES:-CONTEXT_FRAMES, BANDS:]
         if not len(levels_db):
             return np.empty((0, FRAME_WIDTH), np.float32)
-        (embedded,) = self._session.run(None, {"pcen": views[None, :, :BANDS, None]})
+        embedded = self._network(views[None, :, :BANDS, None])
         return np.hstack([embedded.reshape(len(levels_db), EMBEDDING_WIDTH), levels_db])
 
     def batches_of(self, bands: Floats) -> Iterator[Floats]:

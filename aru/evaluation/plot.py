@@ -7,8 +7,6 @@ from aru.evaluation.metrics import precision_recall_curve, precision_recall_f1
 from aru.evaluation.scored import Scored
 from aru.evaluation.trials import clip_trials, window_trials
 
-PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-
 
 def draw_curves(scored: Sequence[Scored], threshold: float, title: str, path: Path) -> bool:
     """Draw a curve for each kind of label that has both classes, and say whether there was one."""

@@ -1,7 +1,7 @@
 """All that a CNN adds to an export."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -50,10 +50,10 @@ def _pcen(parameters: PcenParameters) -> Generated:
     in_range = (parameters.smoothing > 0) & (parameters.smoothing < 1) & (parameters.delta > 0)
     if not in_range.all():
         raise ValueError("its PCEN parameters are out of range")
-    arrays = {**asdict(parameters), "rest": parameters.delta**parameters.root}
+    arrays = parameters.arrays() | {"pcen_rest": parameters.delta**parameters.root}
     return Generated(
         macros={"OPENING_FRAMES": HOP_FRAMES, "PCEN_CEILING": CEILING},
-        tables={f"pcen_{name}": np.broadcast_to(array, BANDS) for name, array in arrays.items()},
+        tables={name: np.broadcast_to(array, BANDS) for name, array in arrays.items()},
     )
 
 

@@ -25,6 +25,11 @@ def export(
 ) -> None:
     """Writes nothing unless all of it can be generated, and never over another file."""
     check_rate(rate_hz)
+    if front_end := file.settings.get("front_end"):
+        raise AruError(
+            f"'{file.name}' has the front end {front_end}, which cannot be turned into C. "
+            "Train with `--frontend pcen` to export."
+        )
     if file.kind not in EXPORTABLE_KINDS:
         raise AruError(
             f"'{file.name}' is a {file.kind}, which runs only in Python. Export a cnn or a forest."

@@ -6,7 +6,8 @@
 L is the geometric mean of M over the bands. Without it, any alpha under 1 lets the recorder's gain through.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
 
 import numpy as np
 
@@ -24,6 +25,13 @@ class PcenParameters:
     alpha: Floats
     delta: Floats
     root: Floats
+
+    def arrays(self) -> dict[str, Floats]:
+        return {f"pcen_{name}": values for name, values in asdict(self).items()}
+
+    @staticmethod
+    def from_arrays(arrays: Mapping[str, Floats]) -> "PcenParameters":
+        return PcenParameters(*(arrays[f"pcen_{field.name}"] for field in fields(PcenParameters)))
 
 
 class Pcen:

@@ -1,7 +1,7 @@
 """A model from a user's own labelled recordings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from aru.evaluation.trials import clip_trials, window_trials
 from aru.labels.recording import BIRD, NO_BIRD, Recording
 from aru.labels.splitting import hold_out
 from aru.training.clips import Clip, load_clips
+from aru.training.front_ends.movement import Movement
+from aru.training.front_ends.options import WITH_LEARNED_FILTERBANK, Design, Name, Strategy
 from aru.training.scenes import SceneMixer
 
 WANTED_RECALL = 0.9
@@ -37,6 +39,7 @@ class Plan:
     held_out_share: float = 0.2
     channel: int = 1
     seed: int = 0
+    front_end: Design = field(default_factory=Design)
 
 
 def train(recordings: Sequence[Recording], plan: Plan) -> ModelFile:
@@ -56,6 +59,8 @@ def train(recordings: Sequence[Recording], plan: Plan) -> ModelFile:
         card.append(as_text(summarise(scored, threshold, WANTED_RECALL), plan.name, "held out"))
     else:
         card.append("No recording was held out, so judge it on others with `aru evaluate`.")
+    if plan.front_end != Design():
+        card.append(_front_end_text(plan.front_end, file))
     if plan.base:
         card.append(f"It inherits the credits and licences of {plan.base.file.name}.")
     return replace(file, name=plan.name, threshold=threshold, card="\n\n".join(card) + "\n")
@@ -75,10 +80,26 @@ def _fit(clips: list[Clip], plan: Plan) -> ModelFile:
 
     # TensorFlow takes seconds to load, and a forest does without it.
     from aru.training.cnn.recipe import fine_tune_cnn, train_cnn
+    from aru.training.cnn.waveform_recipe import train_waveform_cnn
 
+    mixer, design = SceneMixer(clips), plan.front_end
     if plan.base:
-        return fine_tune_cnn(plan.base.file, SceneMixer(clips), plan.steps or FINE_TUNING_STEPS, plan.seed)
-    return train_cnn(SceneMixer(clips), plan.steps or CNN_STEPS, plan.seed)[1]
+        return fine_tune_cnn(
+            plan.base.file, mixer, plan.steps or FINE_TUNING_STEPS, plan.seed, design.strategy
+        )
+    if design.name is Name.PCEN:
+        return train_cnn(mixer, plan.steps or CNN_STEPS, plan.seed, design.strategy)[1]
+    return train_waveform_cnn(mixer, design, plan.steps or CNN_STEPS, plan.seed)
+
+
+def _front_end_text(design: Design, file: ModelFile) -> str:
+    text = f"Its front end is {design.name}."
+    if design.strategy != Strategy():
+        manner = "in turns with" if design.strategy.alternates else "together with"
+        text += f" It learned {manner} the network, at {design.strategy.rate_factor:g} times the rate."
+    if design.name in WITH_LEARNED_FILTERBANK:
+        text += f" Its filters had a {design.start} start.\n{Movement.from_arrays(file.arrays).as_text()}"
+    return text
 
 
 def _threshold(scored: Sequence[Scored], usual: float) -> float:

@@ -14,6 +14,7 @@ import typer
 from aru.labels.collection import read_labelled
 from aru.labels.recording import Recording
 from aru.training.clips import load_clips
+from aru.training.front_ends.options import Strategy
 from aru.training.scenes import SceneMixer
 
 FOLDERS = ("nips4b", "birds", "esc50", "other", "park")
@@ -50,10 +51,8 @@ def rebuild(name: Literal["forest", "cnn"], data: Path, checkout: Path = Path())
     else:
         from aru.training.cnn.recipe import train_cnn
 
-        unpruned, file = train_cnn(mixer, CNN_STEPS, SEED)
-        np.savez_compressed(
-            checkout / "benchmarks" / "cnn_unpruned.npz", allow_pickle=False, **unpruned.arrays()
-        )
+        unpruned, file = train_cnn(mixer, CNN_STEPS, SEED, Strategy())
+        np.savez_compressed(checkout / "benchmarks" / "cnn_unpruned.npz", allow_pickle=False, **unpruned)
     replace(file, threshold=THRESHOLDS[name], card=card).write(checkout / "models" / f"{name}.aru")
 
 

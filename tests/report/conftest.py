@@ -1,25 +1,9 @@
-import sys
 from pathlib import Path
 
 import pytest
 
-from aru.cli.main import main
 from tests.needs import need_program
 from tests.report.browser import chromium
-
-
-@pytest.fixture
-def aru(tmp_path, monkeypatch, capsys):
-    """Runs a command, and gives its exit status, output and notices."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["aru", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture(scope="module")

@@ -5,14 +5,15 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 from aru.detectors.loading import load_model
-from aru.features.cnn_input import FRAMING
+from aru.features.cnn_input import FRAMING, HOP_FRAMES
+from aru.features.pcen import Pcen, PcenParameters
 from aru.features.spectrogram import band_power
 from aru.pipeline.scoring import score
-from aru.training.cnn.examples import MARGINS, network_input
-from aru.training.cnn.network import FULL_WIDTHS, PRUNED_WIDTHS, Weights, restore
-from aru.training.cnn.pcen import INITIAL, LearnablePcen
+from aru.training.cnn.network import FULL_WIDTHS, PRUNED_WIDTHS, Weights, restore, with_margins
 from aru.training.cnn.pruning import prune
 from aru.training.cnn.recipe import train_cnn
+from aru.training.front_ends.options import Strategy
+from aru.training.front_ends.pcen import INITIAL, LearnablePcen
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +32,13 @@ def log_bands(scenes):
     return np.log([band_power(FRAMING.power(samples)) for samples in scenes])
 
 
+def network_input(log_bands, parameters):
+    return np.array(with_margins(LearnablePcen(parameters)(log_bands)))
+
+
 def test_numpys_pcen_matches_trainings(cnn, log_bands):
-    trained = np.pad(LearnablePcen(cnn.pcen)(log_bands), ((0, 0), MARGINS, (0, 0)))
-    np.testing.assert_allclose(network_input(log_bands, cnn.pcen)[..., 0], trained, atol=1e-3)
+    streamed = [Pcen(cnn.pcen, HOP_FRAMES).push(bands) for bands in np.exp(log_bands)]
+    np.testing.assert_allclose(streamed, LearnablePcen(cnn.pcen)(log_bands), atol=1e-3)
 
 
 def test_all_four_parameters_were_learned_per_band(cnn):
@@ -57,7 +62,7 @@ def test_pruning_drops_the_channels_that_do_nothing(cnn, log_bands):
     weights, inputs = Weights.from_arrays(cnn.file.arrays), network_input(log_bands, cnn.pcen)
     kernels = [kernel.copy() for kernel in weights.kernels]
     kernels[2][:, :, 3:7] = 0
-    weights = Weights(weights.pcen, kernels, weights.biases)
+    weights = Weights(kernels, weights.biases)
     widths = (PRUNED_WIDTHS[0], PRUNED_WIDTHS[1] - 4, *PRUNED_WIDTHS[2:])
     pruned = prune(weights, widths, inputs)
     assert pruned.widths == widths
@@ -65,7 +70,10 @@ def test_pruning_drops_the_channels_that_do_nothing(cnn, log_bands):
 
 
 def test_training_moves_every_pcen_parameter_and_ends_pruned(mixer):
-    full, file = train_cnn(mixer, steps=10, seed=0)
-    assert (full.widths, Weights.from_arrays(file.arrays).widths) == (FULL_WIDTHS, PRUNED_WIDTHS)
-    for learned, initial in zip(astuple(full.pcen), astuple(INITIAL), strict=True):
+    full, file = train_cnn(mixer, steps=10, seed=0, strategy=Strategy())
+    assert (Weights.from_arrays(full).widths, Weights.from_arrays(file.arrays).widths) == (
+        FULL_WIDTHS,
+        PRUNED_WIDTHS,
+    )
+    for learned, initial in zip(astuple(PcenParameters.from_arrays(full)), astuple(INITIAL), strict=True):
         assert np.mean(np.abs(learned / initial - 1) > 1e-4) > 0.8

@@ -9,12 +9,12 @@ from rich.progress import track
 from typer import Argument, Option, echo
 
 from aru.cli.messages import say, showing_notices
-from aru.cli.new_file import check_new
+from aru.cli.new_file import check_new_plot
 from aru.detectors.loading import DEFAULT_MODEL, load_model
 from aru.errors import AruError
 from aru.evaluation.event_printing import tasks_as_json, tasks_as_text
 from aru.evaluation.events import score_tasks
-from aru.evaluation.plot import PLOT_SUFFIXES, draw_curves
+from aru.evaluation.plot import draw_curves
 from aru.evaluation.printing import as_json, as_text
 from aru.evaluation.scored import score_recordings
 from aru.evaluation.summary import summarise
@@ -85,9 +85,7 @@ def _new_plot(wanted: Path | None) -> Path:
     if wanted is None:
         paths = (Path(f"precision-recall{f'-{n}' if n > 1 else ''}.png") for n in count(1))
         return next(path for path in paths if not path.exists())
-    if wanted.suffix.lower() not in PLOT_SUFFIXES:
-        raise AruError(f"Cannot draw to {wanted}. End its name with one of {', '.join(PLOT_SUFFIXES)}.")
-    check_new(wanted, "--plot")
+    check_new_plot(wanted)
     return wanted
 
 

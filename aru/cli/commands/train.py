@@ -7,10 +7,15 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 from aru.cli.messages import say, showing_notices
-from aru.cli.new_file import check_new
+from aru.cli.new_file import check_new, check_new_plot
 from aru.detectors.loading import load_model
+from aru.detectors.model import Model
 from aru.errors import AruError
+from aru.extras import importing_extra
 from aru.labels.collection import read_labelled
+from aru.training.front_ends.options import FIXED, WITH_LEARNED_FILTERBANK, Design, Name, Start, Strategy
+
+_FRONT_END = "A CNN's front end"
 
 
 class Kind(StrEnum):
@@ -45,29 +50,80 @@ def command(
     ] = "train",
     channel: Annotated[int, Option(min=1, metavar="N", help="The channel to train on, from 1.")] = 1,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Fixes every random choice.")] = 0,
+    frontend: Annotated[
+        Name, Option(case_sensitive=False, help="Only pcen exports to C.", rich_help_panel=_FRONT_END)
+    ] = Name.PCEN,
+    init: Annotated[
+        Start | None,
+        Option(
+            case_sensitive=False,
+            help="How the filters of td, leaf or eleaf are spaced at first.",
+            show_default=Design.start,
+            rich_help_panel=_FRONT_END,
+        ),
+    ] = None,
+    alternate: Annotated[
+        bool, Option("--alternate", help="Train it and the network in turns.", rich_help_panel=_FRONT_END)
+    ] = False,
+    frontend_lr_factor: Annotated[
+        float,
+        Option(metavar="X", help="Its learning rate over the network's, to 100.", rich_help_panel=_FRONT_END),
+    ] = 1.0,
+    plot: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A new PNG, SVG or PDF for the filters of td, leaf or eleaf, before and after.",
+            rich_help_panel=_FRONT_END,
+        ),
+    ] = None,
 ) -> None:
     """Train a model on labelled recordings, or teach the CNN a site's false alarms."""
     check_new(out)
-    start = load_model(base) if base else None
-    if start and not start.file.kind == model == Kind.CNN:
-        raise AruError("Only a CNN can be fine-tuned. Give `--model cnn --from cnn`, or leave out --from.")
+    design = Design(frontend, init or Design.start, Strategy(alternate, frontend_lr_factor))
+    _check_design(design, model, names_filters=bool(init or plot))
+    if plot:
+        check_new_plot(plot)
+        if plot.resolve() == out.resolve():
+            raise AruError("--plot and --out are the same file. Give the plot another name.")
+    start = _base_model(base, model, design) if base else None
     chosen = None if split.lower() == "all" else split
-    try:
-        with showing_notices():
-            if model is Kind.PROTONET:
-                from aru.training.protonet import custom
+    with importing_extra("train", "Training"), showing_notices():
+        if model is Kind.PROTONET:
+            from aru.training.protonet import custom
 
-                file = custom.train(custom.read_recordings(paths, chosen), out.stem, steps, channel, seed)
-            else:
-                from aru.training.custom import Plan, train
+            file = custom.train(custom.read_recordings(paths, chosen), out.stem, steps, channel, seed)
+        else:
+            from aru.training.custom import Plan, train
 
-                plan = Plan(out.stem, model.value, start, steps, hold_out, channel, seed)
-                file = train(read_labelled(paths, chosen), plan)
-    except ModuleNotFoundError as error:
-        raise AruError(
-            f'Training needs {error.name}. In aru\'s folder, run: pip install ".[train]"'
-        ) from error
+            plan = Plan(out.stem, model.value, start, steps, hold_out, channel, seed, design)
+            file = train(read_labelled(paths, chosen), plan)
     file.write(out)
     echo(file.card, nl=False)
     use = "aru enroll as --encoder" if model is Kind.PROTONET else "aru-detect as --model"
     say(f"Wrote {out}. Give it to {use}.")
+    if plot:
+        from aru.training.front_ends.movement import Movement
+
+        Movement.from_arrays(file.arrays).draw(plot)
+        say(f"Drew the filters in {plot}")
+
+
+def _check_design(design: Design, model: Kind, names_filters: bool) -> None:
+    if model is not Kind.CNN and (design != Design() or names_filters):
+        raise AruError(f"A {model} has its own front end. Give `--model cnn`, or leave out those options.")
+    if names_filters and design.name not in WITH_LEARNED_FILTERBANK:
+        raise AruError(f"{design.name} learns no filterbank. --init and --plot need td, leaf or eleaf.")
+    if design.strategy != Strategy() and design.name in FIXED:
+        raise AruError(f"{design.name} learns nothing. Leave out --alternate and --frontend-lr-factor.")
+    if not 0 <= design.strategy.rate_factor <= 100:
+        raise AruError(f"--frontend-lr-factor is {design.strategy.rate_factor:g}. Give 0 to 100, such as 10.")
+
+
+def _base_model(base: str, model: Kind, design: Design) -> Model:
+    start = load_model(base)
+    if (front_end := start.file.settings.get("front_end", design.name)) != Name.PCEN:
+        raise AruError(f"Only a CNN with pcen can be fine-tuned, not one with {front_end}. Leave out --from.")
+    if not start.file.kind == model == Kind.CNN:
+        raise AruError("Only a CNN can be fine-tuned. Give `--model cnn --from cnn`, or leave out --from.")
+    return start

@@ -11,11 +11,12 @@ from aru.audio.windows import Floats
 from aru.detectors.cnn import NETWORK
 from aru.detectors.model_file import ModelFile
 from aru.features.cnn_input import HOP_FRAMES, INPUT_FRAMES
+from aru.features.pcen import PcenParameters
 from aru.features.spectrogram import BAND_HZ
 from aru.training.cnn.network import Weights, restore
 
 
-def quantise(weights: Weights, inputs: Floats) -> ModelFile:
+def quantise(pcen: PcenParameters, weights: Weights, inputs: Floats) -> ModelFile:
     """`inputs` set the range of each layer. The float weights go in too, for later fine-tuning."""
     starts = HOP_FRAMES * (np.arange(len(inputs)) % ((inputs.shape[1] - INPUT_FRAMES) // HOP_FRAMES + 1))
     windows = [
@@ -30,4 +31,5 @@ def quantise(weights: Weights, inputs: Floats) -> ModelFile:
     # The converter reports its temporary files on standard output, which is kept for results.
     with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
         tflite = converter.convert()
-    return ModelFile("cnn", "cnn", 0.5, BAND_HZ, arrays=weights.arrays(), networks={NETWORK: tflite})
+    arrays = pcen.arrays() | weights.arrays()
+    return ModelFile("cnn", "cnn", 0.5, BAND_HZ, arrays=arrays, networks={NETWORK: tflite})

@@ -1,61 +1,62 @@
-"""The stages that make a CNN, from nothing or from an earlier one."""
+"""The CNN behind PCEN, from nothing or from an earlier one. It streams, is int8, and exports to C."""
 
-from collections.abc import Iterator
+from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from aru.audio.windows import Floats
 from aru.detectors.model_file import ModelFile
-from aru.training.clips import Truth
-from aru.training.cnn.examples import Examples, network_input
-from aru.training.cnn.fitting import fit, initial_weights
-from aru.training.cnn.network import PRUNED_WIDTHS, Weights
-from aru.training.cnn.pruning import prune
+from aru.features.pcen import PcenParameters
+from aru.training.cnn.examples import BandExamples
+from aru.training.cnn.fitting import logits
+from aru.training.cnn.network import Weights, restore
 from aru.training.cnn.quantising import quantise
+from aru.training.cnn.trainer import BATCH_SCENES, Trainer, scenes_for
+from aru.training.front_ends.options import Strategy
+from aru.training.front_ends.pcen import LearnablePcen
 from aru.training.progress import counting
 from aru.training.rehearsal import rehearsal_mixer
 from aru.training.scenes import SceneMixer
 
-BATCH_SCENES = 32
-# Mixing a scene costs more than learning from it, so each is used about this often.
-USES_PER_SCENE = 7
-FULL_WIDTH_SHARE = 0.4
-FINE_TUNING_RATE = 5e-4
 
-
-def train_cnn(mixer: SceneMixer, steps: int, seed: int) -> tuple[Weights, ModelFile]:
-    """The weights before pruning, and the finished model."""
+def train_cnn(
+    mixer: SceneMixer, steps: int, seed: int, strategy: Strategy
+) -> tuple[dict[str, NDArray[Any]], ModelFile]:
+    """The arrays before pruning, and the finished model."""
     examples, rng = _prepare(mixer, steps, seed)
-    early = max(1, round(steps * FULL_WIDTH_SHARE))
-    late = max(1, steps - early)
-    full = fit(initial_weights(), _batches(examples, rng, "Training", early), early, 3e-3)
-    pruned = prune(full, PRUNED_WIDTHS, _sample(examples, rng, full))
-    pruned = fit(pruned, _batches(examples, rng, "Training after pruning", late), late, 2e-3)
-    return full, quantise(pruned, _sample(examples, rng, pruned))
+    pcen = LearnablePcen()
+    trainer = Trainer(pcen, examples, rng, steps, strategy)
+    full = trainer.at_full_width()
+    unpruned = pcen.parameters().arrays() | full.arrays()
+    pruned = trainer.pruned(full)
+    return unpruned, quantise(pcen.parameters(), pruned, trainer.network_inputs(examples))
 
 
-def fine_tune_cnn(base: ModelFile, mixer: SceneMixer, steps: int, seed: int) -> ModelFile:
+def fine_tune_cnn(base: ModelFile, mixer: SceneMixer, steps: int, seed: int, strategy: Strategy) -> ModelFile:
     examples, rng = _prepare(mixer, steps, seed)
     rehearsed, _ = _prepare(rehearsal_mixer(seed), steps, seed)
-    rehearsal = (rehearsed.batch(rng, BATCH_SCENES)[0] for _ in range(steps))
+    pcen, earlier_pcen = (LearnablePcen(PcenParameters.from_arrays(base.arrays)) for _ in range(2))
     start = Weights.from_arrays(base.arrays)
-    tuned = fit(start, _batches(examples, rng, "Fine-tuning", steps), steps, FINE_TUNING_RATE, rehearsal)
+    earlier = restore(start)
+    earlier_logits = tf.function(lambda log_bands: logits(earlier_pcen, earlier, log_bands), autograph=False)
+
+    def rehearsal() -> tuple[Floats, tf.Tensor]:
+        log_bands, _ = rehearsed.batch(rng, BATCH_SCENES)
+        return log_bands, earlier_logits(log_bands)
+
+    trainer = Trainer(pcen, examples, rng, steps, strategy)
+    tuned = trainer.fine_tuned(start, rehearsal)
     # The site alone may not span the range that each layer needs elsewhere.
-    return quantise(tuned, np.concatenate([_sample(each, rng, tuned) for each in (examples, rehearsed)]))
+    inputs = np.concatenate([trainer.network_inputs(each) for each in (examples, rehearsed)])
+    return quantise(pcen.parameters(), tuned, inputs)
 
 
-def _prepare(mixer: SceneMixer, steps: int, seed: int) -> tuple[Examples, Generator]:
+def _prepare(mixer: SceneMixer, steps: int, seed: int) -> tuple[BandExamples, Generator]:
     keras.utils.set_random_seed(seed)
     mixing, rng = np.random.default_rng(seed).spawn(2)
-    count = steps * BATCH_SCENES // USES_PER_SCENE
-    return Examples.of((mixer.scene(mixing) for _ in counting("Mixing scenes", count)), count), rng
-
-
-def _batches(examples: Examples, rng: Generator, job: str, steps: int) -> Iterator[tuple[Floats, Truth]]:
-    return (examples.batch(rng, BATCH_SCENES) for _ in counting(job, steps))
-
-
-def _sample(examples: Examples, rng: Generator, weights: Weights) -> Floats:
-    return network_input(examples.batch(rng, 256)[0], weights.pcen)
+    count = scenes_for(steps)
+    return BandExamples((mixer.scene(mixing) for _ in counting("Mixing scenes", count)), count), rng

@@ -28,7 +28,7 @@ _Call = tuple[Sound, Mark]
 
 class Episode(NamedTuple):
     # (example, frame, band), class by class. A background class comes last.
-    log_bands: Floats
+    bands: Floats
     # (example, part, frame): averages embedded frames into each call's parts, and into a mistimed call's.
     pooling: Floats
     mistimed_pooling: Floats
@@ -82,7 +82,7 @@ class EpisodeMaker:
         offsets = np.ceil(length_of * rng.uniform(0.5, 0.8, len(lengths))).astype(int)
         is_early = rng.random(len(lengths)) < 0.5
         return Episode(
-            np.log(np.array(examples, np.float32) + np.float32(1e-20)),
+            np.array(examples, np.float32),
             _pooling(np.full(len(lengths), margin), length_of, embedded),
             _pooling(margin + np.where(is_early, -offsets, offsets), length_of, embedded),
         )

@@ -1,8 +1,6 @@
 """The encoder. It keeps every frame and twelve band groups, so one pass serves segments of any length."""
 
 import keras
-import tensorflow as tf
-import tf2onnx
 
 from aru.features.spectrogram import BANDS
 
@@ -33,9 +31,3 @@ def operations_per_frame(network: keras.Model) -> dict[str, int]:
             n * layer.kernel.numpy().size for n, layer in zip(columns, convolutions, strict=True)
         ),
     }
-
-
-def as_onnx(network: keras.Model) -> bytes:
-    signature = [tf.TensorSpec((1, None, BANDS, 1), name="pcen")]
-    function = tf.function(lambda pcen: network(pcen, training=False), autograph=False)
-    return bytes(tf2onnx.convert.from_function(function, signature, opset=17)[0].SerializeToString())

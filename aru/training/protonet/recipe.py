@@ -1,7 +1,7 @@
 """From sounds to an encoder's model file."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import keras
 import numpy as np
@@ -12,11 +12,12 @@ from aru.detectors.model_file import ModelFile
 from aru.detectors.protonet_encoder import NETWORK
 from aru.features.pcen import PcenParameters
 from aru.features.spectrogram import BAND_HZ, BANDS
-from aru.training.cnn.pcen import LearnablePcen
+from aru.training.front_ends.pcen import LearnablePcen
+from aru.training.onnx_export import as_onnx
 from aru.training.progress import counting
 from aru.training.protonet.episodes import EXAMPLES, LEAD_FRAMES, EpisodeMaker
 from aru.training.protonet.losses import episode_loss
-from aru.training.protonet.network import as_onnx, encoder, operations_per_frame
+from aru.training.protonet.network import encoder, operations_per_frame
 from aru.training.protonet.sounds import Sound
 
 _LEARNING_RATE = 6e-3
@@ -37,8 +38,13 @@ class Ingredients:
 
 
 def train_encoder(
-    sounds: Sequence[Sound], episodes: int, seed: int, ingredients: Ingredients | None = None
+    sounds: Sequence[Sound],
+    episodes: int,
+    seed: int,
+    ingredients: Ingredients | None = None,
+    filterbank: keras.Layer | None = None,
 ) -> ModelFile:
+    """A `filterbank` turns the sounds' frames into log band power, and learns too, in place."""
     uses = ingredients or Ingredients()
     keras.utils.set_random_seed(seed)
     rng, maker = np.random.default_rng(seed), EpisodeMaker(sounds, uses.augmentation, uses.background_class)
@@ -48,11 +54,13 @@ def train_encoder(
     )
     network = encoder()
     weights = network.trainable_weights + (pcen.trainable_weights if uses.pcen else [])
+    weights += filterbank.trainable_weights if filterbank else []
     optimiser = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(_LEARNING_RATE, episodes))
     optimiser.build(weights)
 
-    def step(log_bands: tf.Tensor, pooling: tf.Tensor, mistimed_pooling: tf.Tensor) -> None:
+    def step(bands: tf.Tensor, pooling: tf.Tensor, mistimed_pooling: tf.Tensor) -> None:
         with tf.GradientTape() as tape:
+            log_bands = filterbank(bands) if filterbank else tf.math.log(bands + 1e-20)
             views = pcen(log_bands)
             if uses.background_class:
                 views = _with_log_views(views, log_bands)
@@ -70,8 +78,8 @@ def train_encoder(
         threshold=0.5,
         band_hz=BAND_HZ,
         settings={"operations_per_frame": operations_per_frame(network)},
-        arrays={f"pcen_{name}": values for name, values in asdict(pcen.parameters()).items()},
-        networks={NETWORK: as_onnx(network)},
+        arrays=pcen.parameters().arrays(),
+        networks={NETWORK: as_onnx(network, tf.TensorSpec((1, None, BANDS, 1), name="pcen"))},
     )
 
 

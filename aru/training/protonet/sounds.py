@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
 from aru.audio.windows import Floats
@@ -38,13 +39,16 @@ def load_sounds(recordings: Iterable[Recording], channel: int = 1) -> list[Sound
     sounds = []
     for recording in recordings:
         bands = bands_of(read_at_model_rate(recording, channel))
-        # Clips are often padded with digital silence, which no microphone gives.
-        if recording.events is None:
-            bands = bands[bands.max(axis=1) > 1e-13]
+        bands = bands[audible_frames(recording, bands)]
         if len(bands) > 4 * MIN_CALL_FRAMES:
             marks = prominent_calls(bands) if recording.events is None else _marks(recording, len(bands))
             sounds.append(Sound(bands, marks, recording.events is not None, recording.has_bird))
     return sounds
+
+
+def audible_frames(recording: Recording, bands: Floats) -> NDArray[np.bool_]:
+    """Clips are often padded with digital silence, which no microphone gives. Timed ones stay whole."""
+    return np.asarray((bands.max(axis=1) > 1e-13) | (recording.events is not None))
 
 
 def prominent_calls(bands: Floats) -> list[Mark]:

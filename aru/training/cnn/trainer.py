@@ -1,0 +1,61 @@
+"""The stages of training a CNN, behind any front end."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from aru.audio.windows import Floats
+from aru.training.cnn.examples import Examples
+from aru.training.cnn.fitting import Course, Rehearsal, fit
+from aru.training.cnn.network import FULL_WIDTHS, PRUNED_WIDTHS, Weights, build, weights_of, with_margins
+from aru.training.cnn.pruning import prune
+from aru.training.front_ends.options import Strategy
+from aru.training.front_ends.stage import Stage
+from aru.training.progress import counting
+
+BATCH_SCENES = 32
+# Mixing a scene costs more than learning from it, so each is used about this often.
+USES_PER_SCENE = 7
+FULL_WIDTH_SHARE = 0.4
+FULL_WIDTH_RATE, PRUNED_RATE, FINE_TUNING_RATE = 3e-3, 2e-3, 5e-4
+
+
+def scenes_for(steps: int) -> int:
+    return steps * BATCH_SCENES // USES_PER_SCENE
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Each stage gives the network's weights, and changes the front end in place."""
+
+    front_end: Stage
+    examples: Examples
+    rng: Generator
+    steps: int
+    strategy: Strategy
+
+    def at_full_width(self) -> Weights:
+        start = weights_of(build(FULL_WIDTHS, self.front_end.channels))
+        return fit(self.front_end, start, self._course("Training", self._early_steps, FULL_WIDTH_RATE))
+
+    def pruned(self, full: Weights) -> Weights:
+        course = self._course("Training after pruning", max(1, self.steps - self._early_steps), PRUNED_RATE)
+        return fit(self.front_end, prune(full, PRUNED_WIDTHS, self.network_inputs(self.examples)), course)
+
+    def fine_tuned(self, start: Weights, rehearsal: Rehearsal) -> Weights:
+        return fit(
+            self.front_end, start, self._course("Fine-tuning", self.steps, FINE_TUNING_RATE), rehearsal
+        )
+
+    def network_inputs(self, examples: Examples) -> Floats:
+        """Enough to stand for them all."""
+        return np.asarray(with_margins(self.front_end(examples.batch(self.rng, 256)[0], training=True)))
+
+    @property
+    def _early_steps(self) -> int:
+        return max(1, round(self.steps * FULL_WIDTH_SHARE))
+
+    def _course(self, job: str, steps: int, learning_rate: float) -> Course:
+        batches = (self.examples.batch(self.rng, BATCH_SCENES) for _ in counting(job, steps))
+        return Course(batches, steps, learning_rate, self.strategy)
