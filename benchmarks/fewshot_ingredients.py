@@ -17,6 +17,7 @@ from aru.training.protonet.recipe import Ingredients, train_encoder
 from aru.training.protonet.shipped import SEED, training_recordings
 from aru.training.protonet.sounds import load_sounds
 from benchmarks.fewshot_methods import scores_of
+from benchmarks.runs import kept
 
 EPISODES = 500
 
@@ -24,10 +25,9 @@ EPISODES = 500
 def main(data: Path, encoders: Path, folders: list[Path]) -> None:
     sounds = cache(lambda: load_sounds(training_recordings(data)))
     variants = {f"no_{field.name}": Ingredients(**{field.name: False}) for field in fields(Ingredients)}
-    encoders.mkdir(exist_ok=True)
     for name, ingredients in {"all": Ingredients(), **variants}.items():
-        if not (path := encoders / f"{name}.aru").exists():
-            train_encoder(sounds(), EPISODES, SEED, ingredients).write(path)
+        path = encoders / f"{name}.aru"
+        kept(path, lambda uses=ingredients: train_encoder(sounds(), EPISODES, SEED, uses))
         for folder in folders:
             scores = scores_of(finder(Method.PROTONET, path), read_tasks(folder))
             subsets = ", ".join(f"{subset} {counts.f:.3f}" for subset, counts in scores.by_subset.items())

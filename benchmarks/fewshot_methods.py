@@ -11,23 +11,28 @@ import typer
 from aru.evaluation.events import score_tasks
 from aru.fewshot.tasks import Method, finder, predict
 from aru.labels.dcase import read_tasks
+from benchmarks.figures import markdown
 
 
 def scores_of(find, tasks):
     return score_tasks(tasks, {task.name: predict(task, find) for task in tasks})
 
 
+def methods_table(scores_and_cpu_s) -> str:
+    """From each method's name to its scores and processor time."""
+    rows = []
+    for name, (scores, cpu_s) in scores_and_cpu_s.items():
+        figures = [scores.f, *(counts.f for counts in scores.by_subset.values()), scores.mean_file_f]
+        rows.append([name, *(f"{figure:.3f}" for figure in figures), f"{cpu_s:.0f}"])
+    return markdown(["Method", "F", *scores.by_subset, "Mean F per file", "CPU s"], rows)
+
+
 def main(folder: Path, method: list[Method] | None = None) -> None:
-    tasks = read_tasks(folder)
-    subsets = list(dict.fromkeys(task.subset for task in tasks))
-    print(f"| Method | F | {' | '.join(subsets)} | Mean F per file | CPU s |")
-    print("|---" + "|--:" * (len(subsets) + 3) + "|")
+    tasks, results = read_tasks(folder), {}
     for each in method or Method:
         began_s = time.process_time()
-        scores = scores_of(finder(each), tasks)
-        figures = [scores.f, *(scores.by_subset[subset].f for subset in subsets), scores.mean_file_f]
-        cells = " | ".join(f"{figure:.3f}" for figure in figures)
-        print(f"| `{each}` | {cells} | {time.process_time() - began_s:.0f} |", flush=True)
+        results[f"`{each}`"] = scores_of(finder(each), tasks), time.process_time() - began_s
+    print(methods_table(results))
 
 
 if __name__ == "__main__":

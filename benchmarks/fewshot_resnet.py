@@ -19,6 +19,7 @@ from aru.fewshot.patches import learn_and_search
 from aru.fewshot.tasks import predict
 from aru.labels.dcase import SHOTS, read_tasks
 from aru.output.disk import replace_text
+from benchmarks.fewshot_methods import methods_table
 from benchmarks.resnet import MODEL
 from benchmarks.resnet_learner import Learner, Settings
 
@@ -46,11 +47,7 @@ def main(folder: Path, results: Path, episodes: int = Settings.episodes) -> None
     tasks = read_tasks(folder)
     by_task = results_of(tasks, Settings(episodes=episodes), results)
     scores = score_tasks(tasks, {name: result["calls_s"] for name, result in by_task.items()})
-    figures = [scores.f, *(counts.f for counts in scores.by_subset.values()), scores.mean_file_f]
-    cells = " | ".join(f"{figure:.3f}" for figure in figures)
-    print(f"| Method | F | {' | '.join(scores.by_subset)} | Mean F per file | CPU s |")
-    print("|---" + "|--:" * (len(figures) + 1) + "|")
-    print(f"| ResNet-18 | {cells} | {sum(result['cpu_s'] for result in by_task.values()):.0f} |")
+    print(methods_table({"ResNet-18": (scores, sum(result["cpu_s"] for result in by_task.values()))}))
 
 
 if __name__ == "__main__":

@@ -27,8 +27,8 @@ def export(
     check_rate(rate_hz)
     if front_end := file.settings.get("front_end"):
         raise AruError(
-            f"'{file.name}' has the front end {front_end}, which cannot be turned into C. "
-            "Train with `--frontend pcen` to export."
+            f"'{file.name}' has the front end {front_end} inside its network, which cannot be turned into C. "
+            "To export, train without --frontend."
         )
     if file.kind not in EXPORTABLE_KINDS:
         raise AruError(

@@ -6,6 +6,7 @@ import onnxruntime
 import pytest
 import tensorflow as tf
 from scipy import signal
+from scipy.spatial.distance import jensenshannon
 
 from aru.features.cnn_input import FRAMING
 from aru.features.pcen import Pcen
@@ -205,7 +206,9 @@ def test_every_parameter_gets_a_gradient(name, samples):
 @pytest.mark.parametrize("name", Name)
 def test_gain_changes_nothing_and_silence_is_finite(name, samples):
     front_end = FrontEnd(name)
-    np.testing.assert_allclose(output(front_end, samples / 30), output(front_end, samples), 1e-2, 1e-2)
+    # This puts the noise at the last bit of 16.
+    quiet, loud = output(front_end, samples / 500), output(front_end, samples)
+    assert np.abs(quiet - loud).mean() < 0.01 * loud.std()
     assert np.isfinite(output(front_end, 0 * samples)).all()
 
 
@@ -240,10 +243,9 @@ def test_a_filter_passes_half_the_power_at_the_edges_of_its_width(name):
         np.testing.assert_allclose(passed, [0.5, 1, 0.5], atol=0.01)
 
 
-def test_the_distance_is_equation_5_29():
+def test_the_distance_is_scipys():
     before, after = np.random.default_rng(0).random((2, 5, 100), np.float32)
-    p, q = (each / each.sum(axis=1, keepdims=True) for each in (before, after))
-    divergence = sum(np.sum(each * np.log2(2 * each / (p + q)), axis=1) for each in (p, q)) / 2
-    np.testing.assert_allclose(Movement(before, 7 * after).distances(), np.sqrt(divergence), 1e-4)
+    expected = jensenshannon(before, after, base=2, axis=1)
+    np.testing.assert_allclose(Movement(before, 7 * after).distances(), expected, 1e-4)
     np.testing.assert_allclose(Movement(before, 3 * before).distances(), 0, atol=1e-6)
     np.testing.assert_allclose(Movement(np.eye(2), np.eye(2)[::-1]).distances(), 1)

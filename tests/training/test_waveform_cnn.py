@@ -109,6 +109,15 @@ def test_alternating_moves_the_front_end_on_every_other_turn(examples):
     assert moved.tolist() == [False, False, True, True] * 4 + [False, False]
 
 
+def test_alternating_holds_the_network_on_the_front_ends_turns(examples):
+    """With the front end held too, what those turns are shown can change nothing."""
+    start, ends = weights_of(build(PRUNED_WIDTHS, 1)), []
+    for seed in (1, 2):
+        batches = [examples.batch(np.random.default_rng(step % 2 * seed), 2) for step in range(9)]
+        ends.append(fit(FrontEnd(Name.PCEN), start, Course(batches, 9, 1e-3, Strategy(True, rate_factor=0))))
+    np.testing.assert_allclose(ends[0].kernels[0], ends[1].kernels[0], atol=1e-6)
+
+
 def test_the_rate_factor_scales_the_front_ends_steps(examples):
     usual, fast = (front_end_steps(examples, Strategy(rate_factor=factor), steps=3) for factor in (1, 10))
     assert fast[1] / usual[1] == pytest.approx(10, rel=0.3)

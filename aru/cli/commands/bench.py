@@ -31,6 +31,8 @@ def command(
     samples = bench_audio(sample_rate)
     costs_by_model = []
     for each in models:
+        if "front_end" in each.file.settings:
+            say(f"{each.file.name} is counted as a stream, but timed as it runs: in passes that overlap.")
         costs = [host_cost(each, samples, sample_rate)]
         if not missing and each.file.kind in EXPORTABLE_KINDS:
             costs.append(cortex_m4_cost(each, samples, sample_rate))

@@ -50,7 +50,8 @@ class Trainer:
 
     def network_inputs(self, examples: Examples) -> Floats:
         """Enough to stand for them all."""
-        return np.asarray(with_margins(self.front_end(examples.batch(self.rng, 256)[0], training=True)))
+        batches = np.split(examples.batch(self.rng, 8 * BATCH_SCENES)[0], 8)
+        return np.concatenate([with_margins(self.front_end(each, training=True)) for each in batches])
 
     @property
     def _early_steps(self) -> int:

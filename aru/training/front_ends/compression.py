@@ -26,8 +26,13 @@ class Relative(Stage):
 class Logarithm(Stage):
     """With the floor that `aru.features.spectrogram.band_power` has."""
 
+    def __init__(self, silent_power: float = SILENT_POWER) -> None:
+        super().__init__()
+        self._silent_power = silent_power
+
     def call(self, bands: tf.Tensor) -> tf.Tensor:
-        return tf.math.log(bands + (LEAKAGE_SHARE * tf.reduce_mean(bands, 2, keepdims=True) + SILENT_POWER))
+        leakage = LEAKAGE_SHARE * tf.reduce_mean(bands, axis=2, keepdims=True)
+        return tf.math.log(bands + (leakage + self._silent_power))
 
     def multiply_adds_per_frame(self) -> int:
         return BANDS * LOGARITHM

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from aru.audio.windows import RATE_HZ, Floats
 from aru.evaluation.metrics import Doubles
-from aru.features.spectrogram import BANDS
+from aru.features.spectrogram import BANDS, SILENT_POWER
 from aru.training.front_ends.stage import Stage
 
 REACH_SAMPLES = 200
@@ -16,6 +16,8 @@ _SIGMA_RANGE_SAMPLES = (2.0, REACH_SAMPLES / 2)
 # A Gaussian with this share of the step as its deviation is about as wide as a Hann window of two steps.
 _POOLING_SHARE = 0.4
 _RESPONSE_POINTS = 2048
+# Its equations put LEAF's energies some 25 dB under the bands of a spectrum.
+LEAF_SILENT_POWER = SILENT_POWER / 1000
 
 # eLEAF's g, b and d.
 GROUPS, TAPS_PER_SIGMA, STRIDE_FACTOR = 8, 6, 16

@@ -6,7 +6,7 @@ import tensorflow as tf
 from aru.features.cnn_input import FRAMING
 from aru.features.spectrogram import BAND_EDGE_BINS
 from aru.training.front_ends.compression import Centred, Logarithm, Relative
-from aru.training.front_ends.filterbanks import EfficientLeaf, Leaf, Td
+from aru.training.front_ends.filterbanks import LEAF_SILENT_POWER, EfficientLeaf, Leaf, Td
 from aru.training.front_ends.options import Name, Start
 from aru.training.front_ends.pcen import LearnablePcen
 from aru.training.front_ends.spacing import centres_and_widths_hz
@@ -49,6 +49,6 @@ def _stages(name: Name, start: Start, rng: np.random.Generator) -> list[Stage]:
         case Name.TD:
             return [Td(*filters), Logarithm(), Centred()]
         case Name.LEAF:
-            return [Leaf(*filters), Logarithm(), LearnablePcen()]
+            return [Leaf(*filters), Logarithm(LEAF_SILENT_POWER), LearnablePcen()]
         case Name.ELEAF:
-            return [EfficientLeaf(*filters), Logarithm(), LearnablePcen()]
+            return [EfficientLeaf(*filters), Logarithm(LEAF_SILENT_POWER), LearnablePcen()]

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from scipy.spatial.distance import jensenshannon
+from scipy.special import rel_entr
 
 from aru.audio.windows import RATE_HZ, Floats
 from aru.evaluation.metrics import Doubles
@@ -31,10 +31,11 @@ class Movement:
 
     def distances(self) -> Doubles:
         """Jensen-Shannon (equation 5.29): 0 for a filter that stayed, 1 for one with nothing in common."""
-        # Rounding can put the divergence of two near-equal responses just under zero.
-        with np.errstate(invalid="ignore"):
-            distances: Doubles = jensenshannon(self.before.astype(float), self.after.astype(float), 2, axis=1)
-        return np.nan_to_num(distances)
+        shares = np.array([self.before, self.after], np.float64)
+        shares /= shares.sum(axis=2, keepdims=True)
+        divergences_bits = rel_entr(shares, shares.mean(axis=0)).sum(axis=2).mean(axis=0) / np.log(2)
+        # Rounding can put that of two near-equal responses just under zero.
+        return np.asarray(np.sqrt(np.maximum(divergences_bits, 0)))
 
     def as_text(self) -> str:
         rows = zip(*map(_peaks_hz, (self.before, self.after)), self.distances(), strict=True)

@@ -1,0 +1,81 @@
+"""The protonet with PCEN and with eLEAF (thesis 6.2). Draws their embeddings in RESULTS/embeddings.png.
+
+python -m benchmarks.fewshot_front_ends DATA RESULTS [--episodes N] [--seeds N]
+"""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from aru.detectors.model_file import ModelFile
+from aru.detectors.protonet_encoder import Encoder
+from aru.evaluation.events import score_tasks
+from aru.features.call_frames import bands_of
+from aru.fewshot import protonet
+from aru.fewshot.tasks import predict
+from aru.labels.collection import read_labelled
+from aru.labels.dcase import read_tasks
+from aru.pipeline.reading import blocks_at_model_rate
+from aru.training.protonet.recipe import Ingredients, train_encoder
+from aru.training.protonet.shipped import training_recordings
+from aru.training.protonet.sounds import load_sounds
+from benchmarks.embeddings import draw_embeddings
+from benchmarks.figures import markdown
+from benchmarks.protonet_eleaf import FramedEleaf, sample_sounds
+from benchmarks.runs import kept, mean_and_spread
+
+EPISODES = 500
+# The thesis has none here, and ours works on band power, which eLEAF does not take.
+WITHOUT_AUGMENTATION = Ingredients(augmentation=False)
+
+
+def with_pcen(sounds, episodes: int, seed: int) -> ModelFile:
+    return train_encoder(sounds, episodes, seed, WITHOUT_AUGMENTATION)
+
+
+def with_eleaf(sounds, episodes: int, seed: int) -> ModelFile:
+    eleaf = FramedEleaf()
+    file = train_encoder(sounds, episodes, seed, WITHOUT_AUGMENTATION, eleaf)
+    return replace(file, arrays={**file.arrays, "eleaf": np.array(eleaf.get_weights())})
+
+
+def listener(file: ModelFile):
+    """From a recording's path to the band power that the encoder takes."""
+    to_bands = FramedEleaf(file.arrays["eleaf"]).bands_of if "eleaf" in file.arrays else bands_of
+    return lambda path: to_bands(np.concatenate(list(blocks_at_model_rate(path, channel=1))))
+
+
+def scores_of(file: ModelFile, tasks):
+    encoder, listen = Encoder(file), listener(file)
+
+    def calls_in(task):
+        return predict(task, lambda _, shots: protonet.find(encoder, listen(task.audio()), shots))
+
+    return score_tasks(tasks, {task.name: calls_in(task) for task in tasks})
+
+
+def main(data: Path, results: Path, episodes: int = EPISODES, seeds: int = 1) -> None:
+    tasks, rows, drawn = read_tasks(data / "fewshot"), [], {}
+    for name, train, load in (("PCEN", with_pcen, load_sounds), ("eLEAF", with_eleaf, sample_sounds)):
+        sounds = cache(lambda load=load: load(training_recordings(data)))
+        files = [
+            kept(
+                results / f"protonet_{name.lower()}_{episodes}_{seed}.aru",
+                lambda train=train, sounds=sounds, seed=seed: train(sounds(), episodes, seed),
+            )
+            for seed in range(seeds)
+        ]
+        scores = [scores_of(file, tasks) for file in files]
+        columns = {"F": [each.f for each in scores]}
+        columns |= {subset: [each.by_subset[subset].f for each in scores] for subset in scores[0].by_subset}
+        rows.append([name, *map(mean_and_spread, columns.values())])
+        drawn[name] = Encoder(files[0]), listener(files[0])
+    print(markdown(["Front end", *columns], rows))
+    draw_embeddings(drawn, read_labelled([data / "nips4b"], "test"), results / "embeddings.png")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,56 @@
+"""eLEAF from each start, under each training strategy (thesis 5.4 and 6.1). Draws RESULTS/filterbanks.png.
+
+python -m benchmarks.filterbank_starts DATA RESULTS [--steps N] [--seeds N]
+"""
+
+from pathlib import Path
+
+import typer
+from matplotlib.figure import Figure
+
+from aru.training.front_ends.movement import Movement, draw_responses
+from aru.training.front_ends.options import Design, Name, Start, Strategy
+from benchmarks.figures import markdown
+from benchmarks.front_end_runs import FIGURES, STEPS, Runs, figure_cells
+from benchmarks.runs import mean_and_spread
+
+STRATEGIES = {
+    "joint": Strategy(),
+    "alternating": Strategy(alternates=True),
+    "10x rate": Strategy(rate_factor=10),
+    "both": Strategy(alternates=True, rate_factor=10),
+}
+
+
+def draw(movements: dict[tuple[Start, str], Movement], path: Path) -> None:
+    figure = Figure(figsize=(14, 9), layout="constrained")
+    for start, (before, *afters, distances) in zip(Start, figure.subplots(4, 6, sharey=True), strict=True):
+        draw_responses(before, movements[start, "joint"].before, f"{start}: start")
+        for name, after in zip(STRATEGIES, afters, strict=True):
+            movement = movements[start, name]
+            draw_responses(after, movement.after, name)
+            distances.plot(movement.distances(), range(len(movement.after)), label=name, linewidth=1)
+        distances.set(xlim=(0, 1), title="Jensen-Shannon distance")
+    figure.legend(*distances.get_legend_handles_labels(), loc="outside lower right", ncols=len(STRATEGIES))
+    figure.savefig(path, dpi=90)
+
+
+def main(data: Path, results: Path, steps: int = STEPS, seeds: int = 1) -> None:
+    runs = Runs(data, results, steps)
+    designs = {
+        (start, name): Design(Name.ELEAF, start, STRATEGIES[name]) for start in Start for name in STRATEGIES
+    }
+    by_seed = [[runs.run(design, seed) for design in designs.values()] for seed in range(seeds)]
+    rows, first_movements = [], {}
+    for key, *files in zip(designs, *by_seed, strict=True):
+        movements = [Movement.from_arrays(file.arrays) for file in files]
+        first_movements[key] = movements[0]
+        rows.append(
+            [*key, *figure_cells(files), mean_and_spread([each.distances().mean() for each in movements])]
+        )
+    print(markdown(["Start", "Strategy", *FIGURES, "Mean distance"], rows))
+    draw(first_movements, results / "filterbanks.png")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,34 @@
+"""The eight front ends on bird detection, each before the small CNN (thesis 5.3).
+
+python -m benchmarks.front_ends DATA RESULTS [--steps N] [--seeds N] [--only NAME]...
+"""
+
+from pathlib import Path
+from statistics import fmean
+
+import typer
+
+from aru.audio.windows import HOP_S
+from aru.cost.records import Operations
+from aru.training.front_ends.options import Design, Name, Start
+from benchmarks.figures import markdown
+from benchmarks.front_end_runs import FIGURES, STEPS, Runs, figure_cells
+
+
+def main(
+    data: Path, results: Path, steps: int = STEPS, seeds: int = 3, only: list[Name] | None = None
+) -> None:
+    runs, names = Runs(data, results, steps), only or list(Name)
+    by_seed = [[runs.run(Design(name, Start.MEL), seed) for name in names] for seed in range(seeds)]
+    rows = []
+    for name, *files in zip(names, *by_seed, strict=True):
+        front_end = fmean(file.settings["front_end_multiply_adds"] for file in files)
+        network = Operations(*files[0].settings["network_operations"]).multiply_adds
+        millions_per_s = (f"{per_hop / HOP_S / 1e6:.2f}" for per_hop in (front_end, network))
+        minutes = fmean(file.settings["training_s"] for file in files) / 60
+        rows.append([f"`{name}`", *figure_cells(files), *millions_per_s, f"{minutes:.1f}"])
+    print(markdown(["Front end", *FIGURES, "Its M ops/s", "Network's M ops/s", "Minutes to train"], rows))
+
+
+if __name__ == "__main__":
+    typer.run(main)
