@@ -5,6 +5,7 @@ python -m benchmarks.filterbank_starts DATA RESULTS [--steps N] [--seeds N]
 
 from pathlib import Path
 
+import numpy as np
 import typer
 from matplotlib.figure import Figure
 
@@ -23,15 +24,15 @@ STRATEGIES = {
 
 
 def draw(movements: dict[tuple[Start, str], Movement], path: Path) -> None:
-    figure = Figure(figsize=(14, 9), layout="constrained")
+    figure = Figure(figsize=(15, 9), layout="constrained")
     for start, (before, *afters, distances) in zip(Start, figure.subplots(4, 6, sharey=True), strict=True):
         draw_responses(before, movements[start, "joint"].before, f"{start}: start")
         for name, after in zip(STRATEGIES, afters, strict=True):
-            movement = movements[start, name]
-            draw_responses(after, movement.after, name)
-            distances.plot(movement.distances(), range(len(movement.after)), label=name, linewidth=1)
-        distances.set(xlim=(0, 1), title="Jensen-Shannon distance")
-    figure.legend(*distances.get_legend_handles_labels(), loc="outside lower right", ncols=len(STRATEGIES))
+            draw_responses(after, movements[start, name].after, name)
+        moved = np.column_stack([movements[start, name].distances() for name in STRATEGIES])
+        image = distances.imshow(moved, "Blues", vmin=0, vmax=1, origin="lower", aspect="auto")
+        distances.set_xticks(range(len(STRATEGIES)), list(STRATEGIES), fontsize=7)
+        figure.colorbar(image, label="Jensen-Shannon distance")
     figure.savefig(path, dpi=90)
 
 

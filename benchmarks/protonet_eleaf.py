@@ -29,7 +29,7 @@ class FramedEleaf(keras.layers.Layer):
         self.built = True
 
     def call(self, frames):
-        centred = tf.pad(tf.reshape(frames, (len(frames), -1)), ((0, 0), (STEP_SAMPLES // 2,) * 2))
+        centred = tf.pad(tf.reshape(frames, (frames.shape[0], -1)), ((0, 0), (STEP_SAMPLES // 2,) * 2))
         return self.logarithm(self.filterbank(centred, training=True))
 
     def bands_of(self, samples):
