@@ -96,7 +96,7 @@ def _front_end_text(design: Design, file: ModelFile) -> str:
     text = f"Its front end is {design.name}."
     if design.strategy != Strategy():
         manner = "in turns with" if design.strategy.alternates else "together with"
-        text += f" It learned {manner} the network, at {design.strategy.rate_factor:g} times the rate."
+        text += f" It learned {manner} the network, at a rate factor of {design.strategy.rate_factor:g}."
     if design.name in WITH_LEARNED_FILTERBANK:
         text += f" Its filters had a {design.start} start.\n{Movement.from_arrays(file.arrays).as_text()}"
     return text
