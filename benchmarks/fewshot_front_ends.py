@@ -57,7 +57,7 @@ def scores_of(file: ModelFile, tasks):
     return score_tasks(tasks, {task.name: calls_in(task) for task in tasks})
 
 
-def main(data: Path, results: Path, episodes: int = EPISODES, seeds: int = 1) -> None:
+def main(data: Path, results: Path, episodes: int = EPISODES, seeds: int = 3) -> None:
     tasks, rows, drawn = read_tasks(data / "fewshot"), [], {}
     for name, train, load in (("PCEN", with_pcen, load_sounds), ("eLEAF", with_eleaf, sample_sounds)):
         sounds = cache(lambda load=load: load(training_recordings(data)))
