@@ -11,10 +11,9 @@ from aru.features.spectrogram import BAND_HZ
 from aru.training.cnn.examples import WaveformExamples
 from aru.training.cnn.network import Weights, operations, restore, with_margins
 from aru.training.cnn.trainer import Trainer, scenes_for
-from aru.training.front_ends.filterbanks import Filterbank
 from aru.training.front_ends.front_end import FrontEnd
 from aru.training.front_ends.movement import Movement
-from aru.training.front_ends.options import Design
+from aru.training.front_ends.options import WITH_LEARNED_FILTERBANK, Design
 from aru.training.onnx_export import as_onnx
 from aru.training.progress import counting
 from aru.training.scenes import SceneMixer
@@ -35,12 +34,11 @@ def mixed(mixer: SceneMixer, count: int, seed: int) -> WaveformExamples:
 def train_on(examples: WaveformExamples, design: Design, steps: int, seed: int) -> ModelFile:
     """With one seed, every design sees the same batches."""
     keras.utils.set_random_seed(seed)
-    front_end, untrained = (FrontEnd(design.name, design.start, seed) for _ in range(2))
+    front_end = FrontEnd(design.name, design.start, seed)
+    before = front_end.filterbank.responses() if design.name in WITH_LEARNED_FILTERBANK else None
     trainer = Trainer(front_end, examples, np.random.default_rng(seed), steps, design.strategy)
     weights = trainer.pruned(trainer.at_full_width())
-    movement = {}
-    if isinstance(front_end.filterbank, Filterbank):
-        movement = Movement(untrained.filterbank.responses(), front_end.filterbank.responses()).arrays()
+    movement = {} if before is None else Movement(before, front_end.filterbank.responses()).arrays()
     settings = {
         "front_end": design.name.value,
         "front_end_multiply_adds": HOP_FRAMES * front_end.multiply_adds_per_frame(),
