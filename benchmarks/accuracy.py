@@ -11,10 +11,10 @@ import tensorflow as tf
 import typer
 
 from aru.audio.windows import Floats
+from aru.detectors.cnn.features import CnnInput
+from aru.detectors.cnn.training.network import Weights, restore
 from aru.detectors.loading import load_model
-from aru.features.cnn_input import CnnInput
-from aru.features.pcen import PcenParameters
-from aru.training.cnn.network import Weights, restore
+from aru.detectors.pcen import PcenParameters
 from benchmarks.baselines import TRIGGER_THRESHOLD, Baseline, amplitude_trigger
 from benchmarks.figures import THRESHOLDS, figures_at, figures_table, score_test_sets, trade_off_table
 from benchmarks.plain_cnn import plain_cnn

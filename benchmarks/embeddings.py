@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import silhouette_score
 
-from aru.detectors.protonet_encoder import GROUPS
-from aru.detectors.protonet_target import embedding_of
-from aru.features.call_frames import span_frames
-from aru.fewshot.background import Heard
-from aru.fewshot.excerpts import Excerpt, Mark
-from aru.training.protonet.shipped import UNSEEN_CLASSES
+from aru.detectors.protonet.background import Heard
+from aru.detectors.protonet.encoder import GROUPS
+from aru.detectors.protonet.excerpts import Excerpt, Mark
+from aru.detectors.protonet.features import span_frames
+from aru.detectors.protonet.target import embedding_of
+from aru.detectors.protonet.training.shipped import UNSEEN_CLASSES
 
 CLASSES = 9
 NO_BIRD = "no bird"

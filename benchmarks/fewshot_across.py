@@ -12,17 +12,17 @@ from statistics import fmean
 import numpy as np
 import typer
 
-from aru.detectors.protonet_encoder import load_encoder
-from aru.detectors.protonet_search import Search
+from aru.detectors.protonet.encoder import load_encoder
+from aru.detectors.protonet.enrolment import enrol
+from aru.detectors.protonet.examples import read_bands
+from aru.detectors.protonet.excerpts import Mark, around
+from aru.detectors.protonet.features import FRAMES_PER_S, span_frames
+from aru.detectors.protonet.search import Search
+from aru.detectors.protonet.training.shipped import UNSEEN_CLASSES
 from aru.evaluation.events import MIN_OVERLAP, overlaps
-from aru.features.call_frames import FRAMES_PER_S, span_frames
-from aru.fewshot.enrolment import enrol
-from aru.fewshot.excerpts import Mark, around
-from aru.fewshot.listening import read_bands
-from aru.fewshot.template import Templates, over_floor_db
 from aru.labels.collection import read_labelled
 from aru.labels.dcase import SHOTS
-from aru.training.protonet.shipped import UNSEEN_CLASSES
+from aru.studies.fewshot.template import Templates, over_floor_db
 
 MIN_TEST_CALLS = 5
 MIN_CORRELATION = 0.2

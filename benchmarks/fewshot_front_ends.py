@@ -11,17 +11,17 @@ import numpy as np
 import typer
 
 from aru.detectors.model_file import ModelFile
-from aru.detectors.protonet_encoder import Encoder
+from aru.detectors.protonet.encoder import Encoder
+from aru.detectors.protonet.features import bands_of
+from aru.detectors.protonet.training.recipe import Ingredients, train_encoder
+from aru.detectors.protonet.training.shipped import training_recordings
+from aru.detectors.protonet.training.sounds import load_sounds
 from aru.evaluation.events import score_tasks
-from aru.features.call_frames import bands_of
-from aru.fewshot import protonet
-from aru.fewshot.tasks import predict
 from aru.labels.collection import read_labelled
 from aru.labels.dcase import read_tasks
 from aru.pipeline.reading import blocks_at_model_rate
-from aru.training.protonet.recipe import Ingredients, train_encoder
-from aru.training.protonet.shipped import training_recordings
-from aru.training.protonet.sounds import load_sounds
+from aru.studies.fewshot import protonet
+from aru.studies.fewshot.tasks import predict
 from benchmarks.embeddings import draw_embeddings
 from benchmarks.figures import markdown
 from benchmarks.protonet_eleaf import FramedEleaf, sample_sounds

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import typer
 
-from aru.fewshot.tasks import Method, finder
+from aru.detectors.protonet.training.recipe import Ingredients, train_encoder
+from aru.detectors.protonet.training.shipped import SEED, training_recordings
+from aru.detectors.protonet.training.sounds import load_sounds
 from aru.labels.dcase import read_tasks
-from aru.training.protonet.recipe import Ingredients, train_encoder
-from aru.training.protonet.shipped import SEED, training_recordings
-from aru.training.protonet.sounds import load_sounds
+from aru.studies.fewshot.tasks import Method, finder
 from benchmarks.fewshot_methods import scores_of
 from benchmarks.runs import kept
 

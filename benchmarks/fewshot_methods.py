@@ -9,8 +9,8 @@ from pathlib import Path
 import typer
 
 from aru.evaluation.events import score_tasks
-from aru.fewshot.tasks import Method, finder, predict
 from aru.labels.dcase import read_tasks
+from aru.studies.fewshot.tasks import Method, finder, predict
 from benchmarks.figures import markdown
 
 

@@ -15,10 +15,10 @@ from pathlib import Path
 import typer
 
 from aru.evaluation.events import score_tasks
-from aru.fewshot.patches import learn_and_search
-from aru.fewshot.tasks import predict
 from aru.labels.dcase import SHOTS, read_tasks
 from aru.output.disk import replace_text
+from aru.studies.fewshot.patches import learn_and_search
+from aru.studies.fewshot.tasks import predict
 from benchmarks.fewshot_methods import methods_table
 from benchmarks.resnet import MODEL
 from benchmarks.resnet_learner import Learner, Settings

@@ -16,11 +16,11 @@ import soxr
 import typer
 
 from aru.audio.windows import RATE_HZ
-from aru.features.call_frames import FRAMES_PER_S, FRAMING, bands_of
+from aru.detectors.protonet.features import FRAMES_PER_S, FRAMING, bands_of
+from aru.detectors.protonet.training.shipped import UNSEEN_CLASSES
+from aru.detectors.protonet.training.sounds import prominent_calls
 from aru.labels.collection import read_labelled
 from aru.training.clips import read_at_model_rate
-from aru.training.protonet.shipped import UNSEEN_CLASSES
-from aru.training.protonet.sounds import prominent_calls
 
 MIN_CALLS = 7
 SLOWING = 2.5

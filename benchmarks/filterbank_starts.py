@@ -9,8 +9,9 @@ import numpy as np
 import typer
 from matplotlib.figure import Figure
 
-from aru.training.front_ends.movement import Movement, draw_responses
-from aru.training.front_ends.options import Design, Name, Start, Strategy
+from aru.studies.front_ends.movement import Movement, draw_responses
+from aru.studies.front_ends.options import Design, Name, Start
+from aru.training.plan import Strategy
 from benchmarks.figures import markdown
 from benchmarks.front_end_runs import FIGURES, STEPS, Runs, figure_cells
 from benchmarks.runs import mean_and_spread

@@ -19,13 +19,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 from aru.cost import cortex_m4
 from aru.cost.audio import bench_audio
-from aru.detectors.forest import LEVELS
+from aru.detectors.forest.branches import fitted_tree
+from aru.detectors.forest.features import NAMES
+from aru.detectors.forest.scorer import LEVELS
+from aru.detectors.forest.trees import read_trees
 from aru.detectors.loading import load_model
-from aru.export.branches import fitted_tree
 from aru.export.folder import export
 from aru.export.options import Codegen, Target
-from aru.export.trees import read_trees
-from aru.features.forest_input import NAMES
 
 # Importing emlearn makes NumPy raise on every underflow, in the whole process.
 with np.errstate():

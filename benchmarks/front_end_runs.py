@@ -9,9 +9,9 @@ from aru.detectors.loading import model_from
 from aru.detectors.model_file import ModelFile
 from aru.evaluation.metrics import threshold_for_recall
 from aru.evaluation.trials import window_trials
+from aru.studies.front_ends.options import Design
+from aru.studies.waveform_cnn.recipe import MAX_SCENES, mixed, train_on
 from aru.training.clips import load_clips
-from aru.training.cnn.waveform_recipe import MAX_SCENES, mixed, train_on
-from aru.training.front_ends.options import Design
 from aru.training.scenes import SceneMixer
 from aru.training.shipped import EMPHASIS, training_recordings
 from benchmarks.figures import figures_at, score_test_sets

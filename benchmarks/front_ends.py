@@ -9,8 +9,8 @@ from statistics import fmean
 import typer
 
 from aru.audio.windows import HOP_S
-from aru.cost.records import Operations
-from aru.training.front_ends.options import Design, Name, Start
+from aru.detectors.operations import Operations
+from aru.studies.front_ends.options import Design, Name, Start
 from benchmarks.figures import markdown
 from benchmarks.front_end_runs import FIGURES, STEPS, Runs, figure_cells
 

@@ -6,13 +6,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from aru.features.call_frames import FRAMING, bands_of
+from aru.detectors.protonet.features import FRAMING, bands_of
+from aru.detectors.protonet.training.sounds import audible_frames, load_sounds
+from aru.studies.front_ends.compression import Logarithm
+from aru.studies.front_ends.filterbanks import LEAF_SILENT_POWER, EfficientLeaf
+from aru.studies.front_ends.options import Start
+from aru.studies.front_ends.spacing import centres_and_widths_hz
 from aru.training.clips import read_at_model_rate
-from aru.training.front_ends.compression import Logarithm
-from aru.training.front_ends.filterbanks import LEAF_SILENT_POWER, EfficientLeaf
-from aru.training.front_ends.options import Start
-from aru.training.front_ends.spacing import centres_and_widths_hz
-from aru.training.protonet.sounds import audible_frames, load_sounds
 
 STEP_SAMPLES = FRAMING.step_samples
 

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from aru.features.spectrogram import BANDS
+from aru.detectors.spectrogram import BANDS
 from benchmarks.resnet import resnet18
 
 

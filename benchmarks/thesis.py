@@ -17,8 +17,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from aru.audio.windows import HOP_S, RATE_HZ, WINDOW_S, Floats
-from aru.features import amps
-from aru.features.forest_input import window_features
+from aru.detectors.forest import amps
+from aru.detectors.forest.features import window_features
 from aru.labels.collection import read_labelled
 from aru.labels.recording import UNSURE, Recording, window_truth
 from aru.training.clips import Truth, read_at_model_rate

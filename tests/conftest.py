@@ -1,10 +1,21 @@
 import sys
+from functools import cache
 
+import numpy as np
 import pytest
+import soundfile
 from hypothesis import settings
 
 from aru.cli.main import main
+from aru.detectors.loading import load_model
+from aru.labels.collection import read_labelled
+from aru.training.clips import load_clips
+from aru.training.scenes import SceneMixer
+from tests.export.builds import Build
 from tests.needs import DATA, need
+
+RATE = 22_050
+
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -28,3 +39,35 @@ def aru(tmp_path, monkeypatch, capsys):
         return exit.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """Ten recordings with Audacity labels. Six have a call from 1.2 to 1.6 s."""
+    folder = tmp_path_factory.mktemp("site")
+    rng, time = np.random.default_rng(0), np.arange(4 * RATE) / RATE
+    for index in range(10):
+        call = np.sin(2 * np.pi * (3000 + 200 * index) * time + 90 * np.sin(50 * time)) * (
+            abs(time - 1.4) < 0.2
+        )
+        soundfile.write(
+            folder / f"{index}.wav", rng.normal(0, 0.003, len(time)) + 0.1 * call * (index < 6), RATE
+        )
+        (folder / f"{index}.labels.txt").write_text("1.2\t1.6\twren\n" if index < 6 else "0\t4\train\n")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mixer(site):
+    return SceneMixer(load_clips(read_labelled([site])))
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """A shipped model's export, made once for all the tests that ask for the same one."""
+
+    @cache
+    def build(name, target, rate_hz=32_000, **options):
+        return Build(tmp_path_factory.mktemp(name), load_model(name).file, target, rate_hz, **options)
+
+    return build

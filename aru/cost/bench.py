@@ -13,15 +13,31 @@ from numpy.typing import NDArray
 from aru.audio.samples import to_floats
 from aru.audio.windows import HOP_S, HOP_SAMPLES, RATE_HZ, Floats
 from aru.cost import cortex_m4
-from aru.cost.records import CORTEX_M4, HOST, STAGES, Cost, Operations, StageCost
-from aru.cost.workload import Workload, workload_of
+from aru.cost.records import CORTEX_M4, HOST, STAGES, Cost, StageCost, Workload
+from aru.detectors.kinds import kind_of
+from aru.detectors.loading import SHIPPED_ENCODERS, load_model, shipped_path
 from aru.detectors.model import Model
+from aru.detectors.model_file import read_model_file
+from aru.detectors.operations import Operations
 from aru.export.folder import export
 from aru.export.options import Target
 from aru.export.resampling import tap_count
 from aru.pipeline.scoring import ToModelRate
 
 _TIMINGS = 5
+
+
+def model_to_measure(name: str) -> Model:
+    """An encoder detects nothing, so a typical model that is enrolled with it stands in."""
+    if name not in SHIPPED_ENCODERS:
+        return load_model(name)
+    model: Model = kind_of(read_model_file(shipped_path(name))).part("cost").typical_model()
+    return model
+
+
+def workload_of(model: Model) -> Workload:
+    workload: Workload = kind_of(model.file).part("cost").workload(model)
+    return workload
 
 
 def host_cost(model: Model, samples: NDArray[np.int16], rate_hz: int) -> Cost:
@@ -53,9 +69,9 @@ def cortex_m4_cost(model: Model, samples: NDArray[np.int16], rate_hz: int) -> Co
         folder, wav = Path(scratch, "export"), Path(scratch, "bench.wav")
         export(model.file, Target.CORTEX_M4, rate_hz, folder)
         soundfile.write(wav, samples, rate_hz)
-        run, size = cortex_m4.profile(folder, wav), cortex_m4.footprint(folder)
+        workload = workload_of(model)
+        run, size = cortex_m4.profile(folder, wav), cortex_m4.footprint(folder, workload.model_objects)
 
-    workload = workload_of(model)
     by_stage = zip(
         STAGES,
         _operations(workload, rate_hz),

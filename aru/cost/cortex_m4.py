@@ -10,7 +10,6 @@ from aru.errors import AruError
 
 PACKAGES = "make gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm"
 _PROGRAMS = ("make", "arm-none-eabi-gcc", "arm-none-eabi-size", "qemu-system-arm")
-_MODEL_OBJECTS = ("aru_trees", "aru_branches", "aru_network", "aru_layers", "aru_weights")
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def profile(folder: Path, wav: Path) -> Profile:
     return Profile(**json.loads(make(folder, "profile", f"WAV={wav.resolve()}")))
 
 
-def footprint(folder: Path) -> Footprint:
+def footprint(folder: Path, model_objects: tuple[str, ...] = ()) -> Footprint:
     make(folder, "footprint.elf")
     rows = _output("arm-none-eabi-size", folder / "footprint.elf", folder / "libaru.a").splitlines()[1:]
     (text, data, bss, *_), *objects = (row.split() for row in rows)
@@ -62,7 +61,7 @@ def footprint(folder: Path) -> Footprint:
         return sum(int(row[0]) + int(row[1]) for row in objects if row[5].removesuffix(".o") in names)
 
     flash_bytes, static_ram_bytes = int(text) + int(data), int(data) + int(bss)
-    return Footprint(flash_bytes, flash_of("aru_resampler"), flash_of(*_MODEL_OBJECTS), static_ram_bytes)
+    return Footprint(flash_bytes, flash_of("aru_resampler"), flash_of(*model_objects), static_ram_bytes)
 
 
 def make(folder: Path, *arguments: str) -> str:

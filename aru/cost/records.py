@@ -1,17 +1,14 @@
-"""The figures of one model on one target. None stands for what that target does not measure."""
+"""What a kind tells `aru bench`, and a model's figures. None is what a target does not measure."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
+
+from aru.audio.windows import Floats
+from aru.detectors.operations import Operations
 
 HOST, CORTEX_M4 = "host", "cortex-m4"
 STAGES = ("resampling", "features", "model")
-
-
-class Operations(NamedTuple):
-    """For one window of a running stream, which brings half a second of new audio."""
-
-    comparisons: int
-    multiply_adds: int
 
 
 @dataclass(frozen=True)
@@ -43,3 +40,18 @@ class Cost:
     ram_bytes: int | None = None
     stack_bytes: int | None = None
     longest_push_instructions: int | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    # From a recording at the model rate to one input per window, and from one input to its score.
+    inputs: Callable[[Floats], list[Any]]
+    predict: Callable[[Any], float]
+    feature_operations: Operations
+    model_operations: Operations
+    # The model alone on a whole window, sharing nothing with the window before.
+    isolated_operations: Operations
+    # Its C files that count as the model stage. The rest of what it adds counts as features.
+    model_objects: tuple[str, ...] = ()
+    # What a reader of its figures must know. It follows the model's name.
+    caveat: str = ""

@@ -1,1 +1,1 @@
-"""Models at run time, and the file that holds one."""
+"""The model file, the spectrogram, the registry of kinds, and a folder for each kind."""

@@ -1,23 +1,24 @@
 """Put an export together: the shipped runtime, the generated constants, a target's programs and a README."""
 
+import csv
+import io
 from pathlib import Path
 
 from jinja2 import StrictUndefined, Template
 
+from aru.detectors.kinds import kind_of
 from aru.detectors.model_file import ModelFile
 from aru.errors import AruError
 from aru.export.c_source import NOTICE, Generated, definitions, header
-from aru.export.cnn import cnn_source
-from aru.export.forest import forest_source
 from aru.export.front_end import segments
-from aru.export.gate import gate_text
 from aru.export.options import Codegen, Target
 from aru.export.resampling import check_rate, resampler
-from aru.output.text import one_line
+from aru.output.text import cell, one_line
 from aru.resources import shipped_folder
 
-EXPORTABLE_KINDS = ("cnn", "forest")
 _SHIPPED = shipped_folder("firmware_export")
+# C99 promises strings of 4,095 bytes.
+_MAX_CELL_CHARACTERS = 500
 
 
 def export(
@@ -25,19 +26,6 @@ def export(
 ) -> None:
     """Writes nothing unless all of it can be generated, and never over another file."""
     check_rate(rate_hz)
-    if front_end := file.settings.get("front_end"):
-        raise AruError(
-            f"'{file.name}' has the front end {front_end} inside its network, which cannot be turned into C. "
-            "To export, train without --frontend."
-        )
-    if file.kind not in EXPORTABLE_KINDS:
-        raise AruError(
-            f"'{file.name}' is a {file.kind}, which runs only in Python. Export a cnn or a forest."
-        )
-    if codegen is Codegen.M2CGEN and file.kind != "forest":
-        raise AruError(
-            f"m2cgen writes only forests, and '{file.name}' is a {file.kind}. Leave out --codegen."
-        )
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise AruError(f"{out} exists, and is not an empty folder. Choose another --out, or remove it.")
     try:
@@ -51,9 +39,9 @@ def export(
 
 def _texts(file: ModelFile, target: Target, rate_hz: int, codegen: Codegen) -> dict[str, str]:
     parts = Generated(runtime=("runtime",)) | resampler(rate_hz) | segments(rate_hz, file.threshold)
-    parts |= forest_source(file, codegen) if file.kind == "forest" else cnn_source(file)
+    parts |= kind_of(file).part("export").source(file, codegen)
     if target is Target.LINUX:
-        parts |= gate_text(file)
+        parts |= _gate_text(file)
 
     texts = _copied("programs", "programs/") | _copied(target, "")
     for folder in parts.runtime:
@@ -61,7 +49,7 @@ def _texts(file: ModelFile, target: Target, rate_hz: int, codegen: Codegen) -> d
     include = NOTICE + '#include "aru_config.h"\n'
     return texts | {
         "Makefile": _shipped_text("Makefile"),
-        "README.md": _readme(file, target, rate_hz, codegen),
+        "README.md": _readme(file, target, rate_hz, codegen, parts),
         "src/aru_config.h": header("ARU_CONFIG_H", "ARU_", parts.macros, {**parts.tables, **parts.weights}),
         "src/aru_tables.c": include + definitions(parts.tables),
         "src/aru_weights.c": include + definitions(parts.weights),
@@ -79,7 +67,7 @@ def _shipped_text(name: str) -> str:
     return (_SHIPPED / name).read_text(encoding="utf-8")
 
 
-def _readme(file: ModelFile, target: Target, rate_hz: int, codegen: Codegen) -> str:
+def _readme(file: ModelFile, target: Target, rate_hz: int, codegen: Codegen, parts: Generated) -> str:
     template = Template(
         _shipped_text("README.md.jinja"),
         undefined=StrictUndefined,
@@ -87,5 +75,19 @@ def _readme(file: ModelFile, target: Target, rate_hz: int, codegen: Codegen) -> 
         keep_trailing_newline=True,
     )
     return str(
-        template.render(model=file, one_line=one_line, target=target, rate_hz=rate_hz, codegen=codegen)
+        template.render(
+            model=file, one_line=one_line, target=target, rate_hz=rate_hz, codegen=codegen, files=parts.files
+        )
     )
+
+
+def _gate_text(file: ModelFile) -> Generated:
+    """The model's name and label, as the table cells that aru-gate writes."""
+    texts = {"LABEL_CELL": _csv_cell(file.label), "MODEL_CELL": _csv_cell(file.name)}
+    return Generated(files={"programs/gate_text.h": header("GATE_TEXT_H", "GATE_", texts, {})})
+
+
+def _csv_cell(text: str) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow([cell(text)[:_MAX_CELL_CHARACTERS]])
+    return line.getvalue()

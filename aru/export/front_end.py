@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aru.audio.windows import HOP_S
+from aru.detectors import spectrogram
+from aru.detectors.spectrogram import FFT_SAMPLES, Framing
 from aru.export.c_source import Generated
-from aru.features import spectrogram
-from aru.features.spectrogram import FFT_SAMPLES, Framing
 from aru.pipeline.segments import MAX_SEGMENT_S, PADDING_S
 
 

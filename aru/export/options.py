@@ -1,6 +1,8 @@
-"""What an export can be asked for."""
+"""What an export can be asked for, and the refusal of a kind that has no C."""
 
 from enum import StrEnum
+
+from aru.errors import AruError
 
 
 class Target(StrEnum):
@@ -14,3 +16,7 @@ class Codegen(StrEnum):
 
     TABLE = "table"
     M2CGEN = "m2cgen"
+
+
+class RunsOnlyInPython(AruError):
+    pass

@@ -5,9 +5,9 @@ import soxr
 from numpy.typing import NDArray
 
 from aru.audio.windows import RATE_HZ
+from aru.detectors.spectrogram import BAND_HZ
 from aru.errors import AruError
 from aru.export.c_source import Generated
-from aru.features.spectrogram import BAND_HZ
 
 RATES_HZ = (16_000, 32_000, 48_000)
 _TAPS_PER_DECIMATION = 80

@@ -1,1 +1,1 @@
-"""Making models. Needs the `train` extra."""
+"""What the kinds share in making models. Needs the `train` extra."""

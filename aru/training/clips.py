@@ -8,14 +8,16 @@ from numpy.typing import NDArray
 
 from aru.audio.files import open_file
 from aru.audio.windows import RATE_HZ, Floats
+from aru.detectors.spectrogram import Framing, band_power
 from aru.errors import AruError
-from aru.features.cnn_input import FRAMING
-from aru.features.spectrogram import band_power
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE, Recording
 from aru.pipeline.reading import blocks_at_model_rate
 
 Truth = NDArray[np.int8]
 
+# The frames that truth is given for.
+FRAMING = Framing(frame_samples=400, step_samples=200)
+HOP_FRAMES = FRAMING.frames_per_hop
 FRAMES_PER_S = RATE_HZ // FRAMING.step_samples
 # Long recordings are cut up. Short pieces sort timed labels into bird and bird-free, however rare the birds.
 TIMED_CLIP_FRAMES = 6 * FRAMES_PER_S

@@ -12,12 +12,11 @@ import soxr
 from numpy.random import Generator
 
 from aru.audio.windows import RATE_HZ, Floats
+from aru.detectors.spectrogram import BAND_EDGE_BINS, BIN_HZ
 from aru.errors import AruError
-from aru.features.cnn_input import FRAMING, HOP_FRAMES
-from aru.features.spectrogram import BAND_EDGE_BINS, BIN_HZ
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE
 from aru.training import effects, synthetic
-from aru.training.clips import FRAMES_PER_S, Clip, Truth, over_floor, smooth_bands
+from aru.training.clips import FRAMES_PER_S, FRAMING, HOP_FRAMES, Clip, Truth, over_floor, smooth_bands
 
 SCENE_FRAMES = 3 * FRAMES_PER_S
 SCENE_SAMPLES = SCENE_FRAMES * FRAMING.step_samples

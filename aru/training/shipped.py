@@ -8,19 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 import typer
 
+from aru.detectors.kinds import kind_named
 from aru.labels.collection import read_labelled
 from aru.labels.recording import Recording
 from aru.training.clips import load_clips
-from aru.training.front_ends.options import Strategy
 from aru.training.scenes import SceneMixer
 
 FOLDERS = ("nips4b", "birds", "esc50", "other", "park")
 SEED = 0
-FOREST_SCENES = 12_000
-CNN_STEPS = 12_000
+KIND_OF = {"forest": "forest", "cnn": "cnn"}
+# A forest's steps are scenes.
+STEPS = {"forest": 12_000, "cnn": 12_000}
 # Chosen in runs that held out a quarter of the training recordings. The shipped models then train on all.
 THRESHOLDS = {"forest": 0.47, "cnn": 0.4}
 
@@ -44,16 +44,8 @@ def rebuild(name: Literal["forest", "cnn"], data: Path, checkout: Path = Path())
     """Replace models/NAME.aru, with models/NAME.md as its card."""
     card = (checkout / "models" / f"{name}.md").read_text(encoding="utf-8")
     mixer = SceneMixer(load_clips(training_recordings(data)), EMPHASIS)
-    if name == "forest":
-        from aru.training.forest import train_forest
-
-        file = train_forest(mixer, FOREST_SCENES, SEED)
-    else:
-        from aru.training.cnn.recipe import train_cnn
-
-        unpruned, file = train_cnn(mixer, CNN_STEPS, SEED, Strategy())
-        np.savez_compressed(checkout / "benchmarks" / "cnn_unpruned.npz", allow_pickle=False, **unpruned)
-    replace(file, threshold=THRESHOLDS[name], card=card).write(checkout / "models" / f"{name}.aru")
+    file = kind_named(KIND_OF[name]).part("training").rebuild(name, mixer, STEPS[name], SEED, checkout)
+    replace(file, name=name, threshold=THRESHOLDS[name], card=card).write(checkout / "models" / f"{name}.aru")
 
 
 if __name__ == "__main__":

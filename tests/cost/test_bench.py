@@ -10,9 +10,9 @@ import pytest
 import soundfile
 
 from aru.cost import cortex_m4
+from aru.detectors.forest.training import MAX_LEAVES
+from aru.detectors.forest.trees import read_trees
 from aru.detectors.loading import load_model
-from aru.export.trees import read_trees
-from aru.training.forest import MAX_LEAVES
 from benchmarks import forest_codegen
 from tests.needs import need
 

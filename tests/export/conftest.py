@@ -5,20 +5,6 @@ import pytest
 import soundfile
 import soxr
 
-from aru.detectors.loading import load_model
-from tests.export.builds import Build
-
-
-@pytest.fixture(scope="session")
-def built(tmp_path_factory):
-    """A shipped model's export, made once for all the tests that ask for the same one."""
-
-    @cache
-    def build(name, target, rate_hz=32_000, **options):
-        return Build(tmp_path_factory.mktemp(name), load_model(name).file, target, rate_hz, **options)
-
-    return build
-
 
 @pytest.fixture(scope="session")
 def recordings(data):

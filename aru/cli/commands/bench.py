@@ -1,17 +1,17 @@
 """`aru bench`."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Option, echo
 
 from aru.cli.messages import say
 from aru.cost.audio import bench_audio
-from aru.cost.bench import cortex_m4_cost, host_cost
+from aru.cost.bench import cortex_m4_cost, host_cost, model_to_measure, workload_of
 from aru.cost.cortex_m4 import PACKAGES, missing_tools
 from aru.cost.printing import as_json, as_text
-from aru.detectors.loading import SHIPPED_MODELS, load_model
-from aru.detectors.model import Model
-from aru.export.folder import EXPORTABLE_KINDS
+from aru.detectors.loading import SHIPPED_ENCODERS, SHIPPED_MODELS
+from aru.export.options import RunsOnlyInPython
 from aru.export.resampling import check_rate
 
 
@@ -25,24 +25,17 @@ def command(
 ) -> None:
     """Measure what each stage of a detector costs, on this host and on an emulated Cortex-M4."""
     check_rate(sample_rate)
-    models = [_load(name) for name in model or (*SHIPPED_MODELS, "protonet")]
+    models = [model_to_measure(name) for name in model or (*SHIPPED_MODELS, *SHIPPED_ENCODERS)]
     if missing := missing_tools():
         say(f"No Cortex-M4 figures without {', '.join(missing)}. On Debian: apt install {PACKAGES}")
     samples = bench_audio(sample_rate)
     costs_by_model = []
     for each in models:
-        if "front_end" in each.file.settings:
-            say(f"{each.file.name} is counted as a stream, but timed as it runs: in passes that overlap.")
+        if caveat := workload_of(each).caveat:
+            say(f"{each.file.name} {caveat}")
         costs = [host_cost(each, samples, sample_rate)]
-        if not missing and each.file.kind in EXPORTABLE_KINDS:
-            costs.append(cortex_m4_cost(each, samples, sample_rate))
+        if not missing:
+            with suppress(RunsOnlyInPython):
+                costs.append(cortex_m4_cost(each, samples, sample_rate))
         costs_by_model.append(costs)
     echo(as_json([cost for costs in costs_by_model for cost in costs]) if json else as_text(costs_by_model))
-
-
-def _load(name: str) -> Model:
-    if name != "protonet":
-        return load_model(name)
-    from aru.cost.enrolled import typical_protonet
-
-    return typical_protonet()

@@ -39,10 +39,9 @@ def command(
 ) -> None:
     """Make a detector from a few examples of each target, in seconds."""
     # Imported here, or `aru --help` would load onnxruntime.
-    from aru.detectors.protonet_encoder import load_encoder
-    from aru.fewshot import examples
-    from aru.fewshot.enrolment import enrol
-    from aru.fewshot.model import model_file
+    from aru.detectors.protonet import examples
+    from aru.detectors.protonet.encoder import load_encoder
+    from aru.detectors.protonet.enrolment import enrol, model_file
 
     check_new(out)
     if not audio.exists():

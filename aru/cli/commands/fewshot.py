@@ -12,8 +12,8 @@ from aru.cli.commands.enroll import ChannelOption, EncoderOption
 from aru.cli.messages import say, showing_notices
 from aru.cli.new_file import check_new
 from aru.errors import AruError
-from aru.fewshot.tasks import Method, as_csv, finder, predict
 from aru.labels.dcase import read_tasks
+from aru.studies.fewshot.tasks import Method, as_csv, finder, predict
 
 
 def command(

@@ -8,26 +8,23 @@ from typer import Argument, Option, echo
 
 from aru.cli.messages import say, showing_notices
 from aru.cli.new_file import check_new, check_new_plot
+from aru.detectors.kinds import DEFAULT_KIND, KINDS, Kind, kind_named, kind_of
 from aru.detectors.loading import load_model
 from aru.detectors.model import Model
 from aru.errors import AruError
 from aru.extras import importing_extra
-from aru.labels.collection import read_labelled
-from aru.training.front_ends.options import FIXED, WITH_LEARNED_FILTERBANK, Design, Name, Start, Strategy
+from aru.studies.front_ends.options import FIXED, WITH_LEARNED_FILTERBANK, Design, Name, Start
+from aru.training.plan import Plan, Strategy
 
 _FRONT_END = "A CNN's front end"
-
-
-class Kind(StrEnum):
-    CNN = "cnn"
-    FOREST = "forest"
-    PROTONET = "protonet"
+KindName = StrEnum("KindName", [kind.name for kind in KINDS if not kind.is_study])  # type: ignore[misc]
+_DEFAULT_KIND = KindName(DEFAULT_KIND)
 
 
 def command(
     paths: Annotated[list[Path], Argument(help="Folders of labelled recordings, or label tables.")],
     out: Annotated[Path, Option(metavar="FILE", help="The new model file, such as marsh.aru.")],
-    model: Annotated[Kind, Option(case_sensitive=False, help="The kind of model.")] = Kind.CNN,
+    model: Annotated[KindName, Option(case_sensitive=False, help="The kind of model.")] = _DEFAULT_KIND,
     base: Annotated[
         str | None, Option("--from", metavar="cnn|FILE", help="Fine-tune this CNN instead of starting anew.")
     ] = None,
@@ -80,38 +77,39 @@ def command(
 ) -> None:
     """Train a model on labelled recordings, or teach the CNN a site's false alarms."""
     check_new(out)
+    kind = kind_named(model)
     design = Design(frontend, init or Design.start, Strategy(alternate, frontend_lr_factor))
-    _check_design(design, model, names_filters=bool(init or plot))
+    _check_design(design, kind, names_filters=bool(init or plot))
     if plot:
         check_new_plot(plot)
         if plot.resolve() == out.resolve():
             raise AruError("--plot and --out are the same file. Give the plot another name.")
-    start = _base_model(base, model, design) if base else None
+    start = _base_model(base, kind, design) if base else None
     chosen = None if split.lower() == "all" else split
+    plan = Plan(out.stem, kind.name, paths, chosen, start, steps, hold_out, channel, seed, design.strategy)
     with importing_extra("train", "Training"), showing_notices():
-        if model is Kind.PROTONET:
-            from aru.training.protonet import custom
-
-            file = custom.train(custom.read_recordings(paths, chosen), out.stem, steps, channel, seed)
+        if design.name is Name.PCEN:
+            file = kind.part("training").train(plan)
         else:
-            from aru.training.custom import Plan, train
+            from aru.studies.waveform_cnn.training import train
 
-            plan = Plan(out.stem, model.value, start, steps, hold_out, channel, seed, design)
-            file = train(read_labelled(paths, chosen), plan)
+            file = train(plan, design)
     file.write(out)
     echo(file.card, nl=False)
-    use = "aru enroll as --encoder" if model is Kind.PROTONET else "aru-detect as --model"
+    use = "aru enroll as --encoder" if kind.encoder else "aru-detect as --model"
     say(f"Wrote {out}. Give it to {use}.")
     if plot:
-        from aru.training.front_ends.movement import Movement
+        from aru.studies.front_ends.movement import Movement
 
         Movement.from_arrays(file.arrays).draw(plot)
         say(f"Drew the filters in {plot}")
 
 
-def _check_design(design: Design, model: Kind, names_filters: bool) -> None:
-    if model is not Kind.CNN and (design != Design() or names_filters):
-        raise AruError(f"A {model} has its own front end. Give `--model cnn`, or leave out those options.")
+def _check_design(design: Design, kind: Kind, names_filters: bool) -> None:
+    if not kind.has_front_end_options and (design != Design() or names_filters):
+        raise AruError(
+            f"A {kind.name} has its own front end. Give `--model cnn`, or leave out those options."
+        )
     if names_filters and design.name not in WITH_LEARNED_FILTERBANK:
         raise AruError(f"{design.name} learns no filterbank. --init and --plot need td, leaf or eleaf.")
     if design.strategy != Strategy() and design.name in FIXED:
@@ -120,10 +118,14 @@ def _check_design(design: Design, model: Kind, names_filters: bool) -> None:
         raise AruError(f"--frontend-lr-factor is {design.strategy.rate_factor:g}. Give 0 to 100, such as 10.")
 
 
-def _base_model(base: str, model: Kind, design: Design) -> Model:
+def _base_model(base: str, kind: Kind, design: Design) -> Model:
     start = load_model(base)
-    if (front_end := start.file.settings.get("front_end", design.name)) != Name.PCEN:
-        raise AruError(f"Only a CNN with pcen can be fine-tuned, not one with {front_end}. Leave out --from.")
-    if not start.file.kind == model == Kind.CNN:
-        raise AruError("Only a CNN can be fine-tuned. Give `--model cnn --from cnn`, or leave out --from.")
+    if design.name is not Name.PCEN:
+        raise AruError(
+            f"Only a CNN with pcen can be fine-tuned, not one with {design.name}. Leave out --from."
+        )
+    if not kind.fine_tunes or kind_of(start.file) is not kind:
+        raise AruError(
+            "Only a CNN with pcen can be fine-tuned. Give `--model cnn --from cnn`, or leave out --from."
+        )
     return start

@@ -1,1 +1,1 @@
-"""Train the protonet's encoder in episodes, in TensorFlow, and export it to ONNX."""
+"""Keeps the command that the shipped encoder's card gives for rebuilding it."""

@@ -1,0 +1,111 @@
+"""Gradient descent on a front end and its network together."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import keras
+import tensorflow as tf
+
+from aru.audio.windows import Floats
+from aru.detectors.cnn.training.network import STEP_FRAMES, Weights, restore, weights_of, with_margins
+from aru.labels.recording import BIRD, NO_BIRD, UNSURE
+from aru.training.clips import Truth
+from aru.training.plan import Strategy
+from aru.training.scenes import span_truth
+from aru.training.stages import Stage
+
+STEP_LOSS_WEIGHT = 0.5
+REHEARSAL_WEIGHT = 4.0
+# They stand for the thesis's epochs. The number is odd, so that the network has the first and the last.
+ALTERNATING_TURNS = 9
+
+
+@dataclass(frozen=True)
+class Course:
+    """A step for each batch, at a rate that rises to `learning_rate` and then fades."""
+
+    batches: Iterable[tuple[Floats, Truth]]
+    steps: int
+    learning_rate: float
+    strategy: Strategy
+
+
+# For each step, a batch and the logits that the model is held to on it.
+Rehearsal = Callable[[], tuple[Floats, tf.Tensor]]
+
+
+def fit(front_end: Stage, start: Weights, course: Course, rehearsal: Rehearsal | None = None) -> Weights:
+    """The network's new weights. The front end is changed in place."""
+    network = restore(start)
+    # A second head says which 0.1 s steps hold the bird. It speeds up learning, and is then dropped.
+    step_logits = keras.layers.Conv2D(1, 1, kernel_initializer="zeros")(network.get_layer("pool").input)
+    both = keras.Model(network.input, [network.output, step_logits])
+    back = _Learner(both, rate_factor=1.0, weight_decay=0.03)
+    front = _Learner(front_end, course.strategy.rate_factor, weight_decay=0.0)
+
+    def descend(
+        learners: list[_Learner],
+        rate: tf.Tensor,
+        inputs: tf.Tensor,
+        window_truth: tf.Tensor,
+        step_truth: tf.Tensor,
+        rehearsed: tuple[tf.Tensor, tf.Tensor] | None,
+    ) -> None:
+        with tf.GradientTape() as tape:
+            windows, steps = logits(front_end, both, inputs)
+            loss = _loss(windows, window_truth) + _scene_loss(windows, window_truth)
+            loss += STEP_LOSS_WEIGHT * _loss(steps, step_truth)
+            if rehearsed:
+                drift = logits(front_end, network, rehearsed[0]) - rehearsed[1]
+                # A score that falls can lose a bird, so it costs more than one that rises.
+                loss += REHEARSAL_WEIGHT * tf.reduce_mean(tf.sqrt(drift**2 + 1) - 0.4 * drift)
+        gradients = tape.gradient(loss, [each.variables for each in learners])
+        norm = tf.linalg.global_norm(tf.nest.flatten(gradients))
+        for learner, own in zip(learners, gradients, strict=True):
+            learner.step(tf.clip_by_global_norm(own, 1.0, norm)[0], rate)
+
+    turns = (
+        [[back], [front]] if course.strategy.alternates else [[front, back] if front.variables else [back]]
+    )
+    compiled = [tf.function(partial(descend, learners), autograph=False) for learners in turns]
+    warmup = max(1, course.steps // 20)
+    rate_at = keras.optimizers.schedules.CosineDecay(
+        0.0, course.steps - warmup + 1, warmup_target=course.learning_rate, warmup_steps=warmup
+    )
+    for step, (inputs, truth) in enumerate(course.batches):
+        truths = span_truth(truth), span_truth(truth, STEP_FRAMES, STEP_FRAMES)
+        turn = step * ALTERNATING_TURNS // course.steps % len(turns)
+        compiled[turn](rate_at(step), inputs, *truths, rehearsal() if rehearsal else None)
+    return weights_of(network)
+
+
+def logits(front_end: Stage, network: keras.Model, inputs: Floats) -> tf.Tensor:
+    return network(with_margins(front_end(inputs, training=True)))
+
+
+class _Learner:
+    def __init__(self, layer: keras.Layer, rate_factor: float, weight_decay: float) -> None:
+        self.variables, self._rate_factor = layer.trainable_variables, rate_factor
+        self._optimiser = keras.optimizers.AdamW(weight_decay=weight_decay)
+        self._optimiser.exclude_from_weight_decay(var_names=["bias"])
+        self._optimiser.build(self.variables)
+
+    def step(self, gradients: list[tf.Tensor], rate: tf.Tensor) -> None:
+        self._optimiser.learning_rate = self._rate_factor * rate
+        self._optimiser.apply(gradients, self.variables)
+
+
+def _scene_loss(logits: tf.Tensor, truth: tf.Tensor) -> tf.Tensor:
+    """One flagged window keeps a clip, so a scene is also judged by its highest."""
+    doubt = tf.where(tf.reduce_all(truth == NO_BIRD, axis=1), NO_BIRD, UNSURE)
+    scene_truth = tf.where(tf.reduce_any(truth == BIRD, axis=1), BIRD, doubt)
+    return _loss(tf.reduce_max(logits, axis=1, keepdims=True), scene_truth[:, None])
+
+
+def _loss(logits: tf.Tensor, truth: tf.Tensor) -> tf.Tensor:
+    """Cross-entropy over the sure labels."""
+    logits = logits[:, :, 0, 0]
+    losses = tf.math.softplus(tf.where(truth == BIRD, -logits, logits))
+    sure = tf.cast(truth != UNSURE, tf.float32)
+    return tf.reduce_sum(sure * losses) / (tf.reduce_sum(sure) + 1)

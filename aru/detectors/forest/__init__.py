@@ -1,0 +1,1 @@
+"""The random forest on AMPS and floor-relative features."""

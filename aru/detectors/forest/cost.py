@@ -1,0 +1,41 @@
+"""The forest's workload. Its features are counted by their inner loops, each at its longest."""
+
+from aru.cost.records import Workload
+from aru.detectors.forest import amps, modulation, pitch, preprocessing, relative
+from aru.detectors.forest.export import MAX_KEPT_BINS
+from aru.detectors.forest.features import HOP_FRAMES, WINDOW_FRAMES, window_features
+from aru.detectors.forest.scorer import Forest
+from aru.detectors.forest.trees import read_trees
+from aru.detectors.operations import LOGARITHM, Operations, frame_multiply_adds
+from aru.detectors.spectrogram import BANDS
+
+# Hoare's selection of a quartile, on average.
+_SELECTING_COMPARISONS_PER_VALUE = 3
+# Over the floor, group peak, ridge, loudest level, width, and low or high peak.
+_COMPARISONS_PER_LEVEL = 6
+# Smoothing, ridge and width.
+_MULTIPLY_ADDS_PER_LEVEL = 3
+
+
+def workload(model: Forest) -> Workload:
+    longest_paths = Operations(sum(tree[-1].depth for tree in read_trees(model.file)), 0)
+    return Workload(
+        inputs=lambda samples: list(model.quantise(window_features(samples))),
+        predict=model.predict,
+        feature_operations=_feature_operations(),
+        model_operations=longest_paths,
+        isolated_operations=longest_paths,
+        model_objects=("aru_trees", "aru_branches", "aru_weights"),
+    )
+
+
+def _feature_operations() -> Operations:
+    levels = WINDOW_FRAMES * BANDS
+    choosing_filters = preprocessing.KEPT_FILTERS * (len(preprocessing.FILTER_EDGE_BINS) - 1)
+    frame_comparisons = choosing_filters + MAX_KEPT_BINS + 3 * pitch.LAGS
+    frame_products = frame_multiply_adds(amps.FRAMING) + BANDS * LOGARITHM + MAX_KEPT_BINS * pitch.LAGS
+    rhythms = (3 * len(amps.ENVELOPE_BINS) + relative.GROUPS) * modulation.MAX_HZ
+    return Operations(
+        HOP_FRAMES * frame_comparisons + levels * (_SELECTING_COMPARISONS_PER_VALUE + _COMPARISONS_PER_LEVEL),
+        HOP_FRAMES * frame_products + rhythms * WINDOW_FRAMES + levels * _MULTIPLY_ADDS_PER_LEVEL,
+    )

@@ -1,0 +1,99 @@
+"""All that a forest adds to an export. Its features' constants come from the Python that defines them."""
+
+import numpy as np
+
+from aru.audio.windows import RATE_HZ
+from aru.detectors.forest import amps, modulation, pitch, preprocessing, relative
+from aru.detectors.forest.features import NAMES, WINDOW_FRAMES
+from aru.detectors.forest.trees import Tree, packed_table, read_trees
+from aru.detectors.model_file import ModelFile
+from aru.detectors.spectrogram import BIN_FREQUENCIES_HZ, BIN_HZ
+from aru.export.c_source import Generated
+from aru.export.front_end import spectra, unit_circle
+from aru.export.options import Codegen
+from aru.extras import importing_extra
+
+MAX_KEPT_BINS = int(np.sort(np.diff(preprocessing.FILTER_EDGE_BINS))[-preprocessing.KEPT_FILTERS :].sum())
+
+
+def source(file: ModelFile, codegen: Codegen) -> Generated:
+    quantiser = {
+        f"feature_{name}s": np.broadcast_to(file.arrays[name], len(NAMES)).astype(np.float32)
+        for name in ("offset", "scale")
+    }
+    trees = (_branches if codegen is Codegen.M2CGEN else packed_table)(read_trees(file))
+    return Generated(runtime=("forest",), tables=quantiser) | _features() | trees
+
+
+def _branches(trees: list[Tree]) -> Generated:
+    with importing_extra("export", "--codegen m2cgen"):
+        from aru.detectors.forest.branches import m2cgen_branches
+    return m2cgen_branches(trees)
+
+
+def _features() -> Generated:
+    window = Generated(
+        macros={
+            "FEATURES": len(NAMES),
+            "WINDOW_FRAMES": WINDOW_FRAMES,
+            "BIN_HZ": BIN_HZ,
+            "ROLLOFF_SHARE": amps.ROLLOFF_SHARE,
+            "GATE_SHARE": preprocessing.GATE_SHARE,
+            "GATE_STEP_FRAMES": preprocessing.GATE_STEP_FRAMES,
+            "AM_MIN_HZ": modulation.MIN_HZ,
+            "AM_MAX_HZ": modulation.MAX_HZ,
+            "AM_MIN_PROMINENCE": modulation.MIN_PROMINENCE,
+            "AM_MAX_PROMINENCE": modulation.MAX_PROMINENCE,
+            "AM_MIN_DEPTH": modulation.MIN_DEPTH,
+            "GROUPS": relative.GROUPS,
+            "RIDGE_BANDS": relative.RIDGE_BANDS,
+            "NOISE_PEAK_DB": relative.NOISE_PEAK_DB,
+        },
+        tables={"window_turns": unit_circle(np.arange(WINDOW_FRAMES) / WINDOW_FRAMES)},
+    )
+    return spectra(amps.FRAMING) | window | _noise_reduction() | _pitch() | _wide_bands()
+
+
+def _noise_reduction() -> Generated:
+    return Generated(
+        macros={
+            "FILTERS": len(preprocessing.FILTER_EDGE_BINS) - 1,
+            "KEPT_FILTERS": preprocessing.KEPT_FILTERS,
+            "MAX_KEPT_BINS": MAX_KEPT_BINS,
+            "REDUCTION_FRAMES": preprocessing.REDUCTION_FRAMES,
+        },
+        tables={"filter_edge_bins": preprocessing.FILTER_EDGE_BINS.astype(np.uint8)},
+    )
+
+
+def _pitch() -> Generated:
+    lag_rate_hz = float(pitch.LAGS_PER_SAMPLE * RATE_HZ)
+    return Generated(
+        macros={"LAGS": pitch.LAGS, "LAG_RATE_HZ": lag_rate_hz, "PITCH_THRESHOLD": pitch.THRESHOLD},
+        tables={
+            "lag_cosines": np.cos(2 * np.pi * BIN_FREQUENCIES_HZ.astype(np.float64) / lag_rate_hz),
+            "taper_corrections": pitch.PitchTracker(amps.FRAMING).taper_correction,
+        },
+    )
+
+
+def _wide_bands() -> Generated:
+    """Each wide band as a run of the stretches between all their edges."""
+    bands = [preprocessing.BAND_LIMIT, *amps.ENVELOPE_BINS]
+    bounds = np.array([(band.start, band.stop) for band in bands])
+    edges = np.union1d(bounds, [0, len(BIN_FREQUENCIES_HZ)])
+    first, last = np.searchsorted(edges, bounds).astype(np.uint8).T
+    count = last - first
+    return Generated(
+        macros={
+            "ENVELOPES": len(amps.ENVELOPE_BINS),
+            "STRETCHES": len(edges) - 1,
+            "IN_BAND_FIRST_STRETCH": int(first[0]),
+            "IN_BAND_STRETCHES": int(count[0]),
+        },
+        tables={
+            "stretch_edge_bins": edges.astype(np.uint16),
+            "envelope_first_stretches": first[1:],
+            "envelope_stretches": count[1:],
+        },
+    )

@@ -1,0 +1,139 @@
+"""What is not the target: an excerpt's other segments, the few that stand for all, and a frame model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aru.audio.windows import Floats
+from aru.detectors.protonet.encoder import EMBEDDING_WIDTH, FRAME_WIDTH
+from aru.detectors.protonet.excerpts import Excerpt, Mark
+from aru.detectors.protonet.features import Frames
+from aru.detectors.protonet.target import Target, running_totals, segments_of, spans_ending
+
+_HARDEST, _USUAL = 48, 48
+# A segment that shares more than this with a call is not clear of it.
+_MAX_OVERLAP = 0.25
+_BATCH_SEGMENTS = 1024
+# Of the frame model.
+_PENALTY = 1e-3
+_NEWTON_STEPS = 5
+_MAX_FRAMES = 400
+
+
+class Heard:
+    def __init__(self, excerpt: Excerpt, frames: Floats) -> None:
+        self.excerpt = excerpt
+        self.totals = running_totals(frames)
+        # What follows the last example may hold calls that nobody marked.
+        self.known_frames = max((mark.end for mark in excerpt.marks if mark.label), default=len(frames))
+
+    def segment(self, mark: Mark) -> Floats:
+        return segments_of(self.totals, np.array([mark.first]), np.array([mark.end - mark.first]))
+
+
+@dataclass(frozen=True)
+class Background:
+    heard: Heard
+    starts: Frames
+    lengths: Frames
+    # To the target before it has learned any background.
+    likeness: Floats
+    lookalikes: int = 0
+
+    def segments(self, chosen: slice) -> Floats:
+        return segments_of(self.heard.totals, self.starts[chosen], self.lengths[chosen])
+
+    def likeness_to(self, target: Target) -> Floats:
+        batches = (slice(at, at + _BATCH_SEGMENTS) for at in range(0, len(self.starts) + 1, _BATCH_SEGMENTS))
+        return np.concatenate([target.likeness(self.segments(each), self.lengths[each]) for each in batches])
+
+    def peaks(self, lowest: float = -1) -> Iterator[int]:
+        """The most alike first, and then only those clear of the ones before."""
+        likeness = self.likeness.copy()
+        while likeness.max(initial=-np.inf) >= lowest:
+            yield (best := int(likeness.argmax()))
+            likeness[~self._clear_of(self.mark(best))] = -np.inf
+
+    def mark(self, index: int) -> Mark:
+        return Mark(int(self.starts[index]), int(self.starts[index] + self.lengths[index]), "")
+
+    def without(self, marks: Sequence[Mark]) -> "Background":
+        kept = np.ones(len(self.starts), bool)
+        for mark in marks:
+            kept &= self._clear_of(mark)
+        return Background(self.heard, self.starts[kept], self.lengths[kept], self.likeness[kept])
+
+    def _clear_of(self, mark: Mark) -> NDArray[np.bool_]:
+        shared = np.minimum(self.starts + self.lengths, mark.end) - np.maximum(self.starts, mark.first)
+        return np.asarray(shared < _MAX_OVERLAP * np.minimum(self.lengths, mark.end - mark.first))
+
+
+def background_in(heard: Heard, target: Target, lookalike_from: float) -> Background:
+    """People mark some calls and pass over others, so a gap's lookalikes are left out."""
+    starts, lengths = spans_ending(target.lengths.tolist(), 0, heard.known_frames)
+    background = Background(heard, starts, lengths, np.zeros(len(starts), np.float32)).without(
+        heard.excerpt.marks
+    )
+    background = replace(background, likeness=background.likeness_to(target))
+    lookalikes = (
+        [] if heard.excerpt.is_ignored else list(map(background.mark, background.peaks(lookalike_from)))
+    )
+    return replace(background.without(lookalikes), lookalikes=len(lookalikes))
+
+
+def representatives(backgrounds: Sequence[Background]) -> list[Floats]:
+    """The segments most like the target, and an even sample of all."""
+    step = max(1, sum(len(each.starts) for each in backgrounds) // _USUAL)
+    peaks = [(each, index) for each in backgrounds for index in islice(each.peaks(), _HARDEST)]
+    hardest = sorted(peaks, key=lambda peak: -peak[0].likeness[peak[1]])[:_HARDEST]
+    return [
+        *(each.segments(slice(None, None, step)) for each in backgrounds),
+        *(each.segments(slice(index, index + 1)) for each, index in hardest),
+    ]
+
+
+def highest_likeness(backgrounds: Sequence[Background], target: Target) -> float | None:
+    return max(
+        (float(each.likeness_to(target).max()) for each in backgrounds if len(each.starts)), default=None
+    )
+
+
+def frame_model(heard: Sequence[Heard], label: str) -> Floats:
+    """A logistic regression that tells the frames of a recording's calls from those of its gaps.
+
+    Weights and then a bias; zeros if there are no gaps. Calls and gaps count equally.
+    """
+    calls, gaps = (
+        _thinned(np.concatenate(each))
+        for each in zip(*(_divided(each, label) for each in heard), strict=True)
+    )
+    if not len(gaps):
+        return np.zeros(FRAME_WIDTH + 1, np.float32)
+    # The embedding and the levels each get unit length, so that one penalty suits both.
+    views = np.split(calls, [EMBEDDING_WIDTH], axis=1)
+    scales = [np.full(view.shape[1], 1 / np.sqrt((view**2).sum(axis=1).mean() + 1e-6)) for view in views]
+    scale = np.concatenate([*scales, [1]])
+    rows = np.column_stack([np.concatenate([calls, gaps]), np.ones(len(calls) + len(gaps))]) * scale
+    is_call = np.arange(len(rows)) < len(calls)
+    shares, weights = np.where(is_call, 0.5 / len(calls), 0.5 / len(gaps)), np.zeros(len(scale))
+    for _ in range(_NEWTON_STEPS):
+        chances = 0.5 + 0.5 * np.tanh(rows @ weights / 2)
+        curvature = (rows.T * (shares * chances * (1 - chances))) @ rows + _PENALTY * np.eye(len(scale))
+        weights -= np.linalg.solve(curvature, rows.T @ (shares * (chances - is_call)) + _PENALTY * weights)
+    return np.asarray(weights * scale, np.float32)
+
+
+def _divided(heard: Heard, label: str) -> tuple[Floats, Floats]:
+    frames = np.diff(heard.totals[: heard.known_frames + 1], axis=0)
+    is_call, is_gap = np.zeros(len(frames), bool), np.ones(len(frames), bool)
+    for mark in heard.excerpt.marks:
+        is_call[max(0, mark.first) : mark.end] |= mark.label == label
+        is_gap[max(0, mark.first - 1) : mark.end + 1] = False
+    return frames[is_call], frames[is_gap]
+
+
+def _thinned(frames: Floats) -> Floats:
+    return frames[:: 1 + len(frames) // _MAX_FRAMES]

@@ -1,0 +1,35 @@
+"""Train the protonet's encoder in episodes, in TensorFlow, and export it to ONNX."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from aru.detectors.model_file import ModelFile
+from aru.detectors.protonet.training.sounds import load_sounds
+from aru.labels.collection import read_labelled
+from aru.labels.dcase import read_training_set
+from aru.labels.recording import Recording
+from aru.training.plan import Plan
+
+EPISODES = 1000
+
+
+def train(plan: Plan) -> ModelFile:
+    recordings = _read_recordings(plan.paths, plan.split)
+    from aru.detectors.protonet.training.recipe import train_encoder
+
+    sounds, episodes = load_sounds(recordings, plan.channel), plan.steps or EPISODES
+    classes = {mark.label for sound in sounds for mark in sound.marks} - {""}
+    card = (
+        f"A protonet encoder, trained for {episodes} episodes with seed {plan.seed} on {len(sounds)} "
+        f"recordings, which hold {len(classes)} timed classes.\n"
+        "Judge it on other classes with `aru fewshot --encoder`.\n"
+    )
+    return replace(train_encoder(sounds, episodes, plan.seed), name=plan.name, card=card)
+
+
+def _read_recordings(paths: Sequence[Path], split: str | None) -> list[Recording]:
+    """Folders in the DCASE Task 5 layout, and whatever the other models train on."""
+    dcase = {path: read_training_set(path) if path.is_dir() else [] for path in paths}
+    others = [path for path in paths if not dcase[path]]
+    return [each for recordings in dcase.values() for each in recordings] + read_labelled(others, split)

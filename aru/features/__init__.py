@@ -1,1 +1,0 @@
-"""Streaming features, in NumPy."""

@@ -1,1 +1,0 @@
-"""Detectors from a few examples: enrolment, and the methods that DCASE Task 5 tasks are run with."""

@@ -1,0 +1,60 @@
+"""Run DCASE Task 5 tasks with one of the methods, and write the predictions."""
+
+import csv
+import io
+from collections.abc import Callable, Mapping, Sequence
+from enum import StrEnum
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from aru.audio.windows import Floats
+from aru.detectors.protonet.examples import frames_within, read_bands
+from aru.detectors.protonet.features import FrameSpan
+from aru.errors import AruError
+from aru.extras import importing_extra
+from aru.labels.dcase import COLUMNS, SHOTS, Span, Task
+from aru.output.text import path_cell, seconds
+from aru.studies.fewshot.postprocessing import Activity, events
+
+# Sees the audio and the shots, and no other label.
+Finder = Callable[[Floats, Sequence[FrameSpan]], Activity]
+
+
+class Method(StrEnum):
+    PROTONET = "protonet"
+    TEMPLATE = "template"
+    XGBOOST = "xgboost"
+    SCRATCH = "scratch-protonet"
+
+
+_MODULES = {Method.TEMPLATE: "template", Method.XGBOOST: "boosting", Method.SCRATCH: "scratch"}
+
+
+def finder(method: Method, encoder: Path | None = None) -> Finder:
+    """Loads only what the method needs."""
+    if method is Method.PROTONET:
+        from aru.detectors.protonet.encoder import load_encoder
+        from aru.studies.fewshot import protonet
+
+        return partial(protonet.find, load_encoder(encoder))
+    if encoder:
+        raise AruError(f"The method {method} has no encoder. Leave out --encoder or --method.")
+    with importing_extra("train", f"The method {method}"):
+        find: Finder = import_module(f"aru.studies.fewshot.{_MODULES[method]}").find
+    return find
+
+
+def predict(task: Task, find: Finder, channel: int = 1) -> list[Span]:
+    if len(task.positives) < SHOTS:
+        raise AruError(f"{task.table} has {len(task.positives)} POS rows for {task.name}. Mark {SHOTS}.")
+    bands = read_bands(task.audio(), channel)
+    shots = [frames_within(span, len(bands), task.table) for span in task.positives[:SHOTS]]
+    return events(find(bands, shots), shots)
+
+
+def as_csv(predictions: Mapping[str, Sequence[Span]]) -> str:
+    text = io.StringIO()
+    rows = [[path_cell(name), *map(seconds, span)] for name, spans in predictions.items() for span in spans]
+    csv.writer(text, lineterminator="\n").writerows([COLUMNS, *rows])
+    return text.getvalue()

@@ -1,0 +1,1 @@
+"""The CNN behind any of the front ends, in one ONNX network."""

@@ -1,0 +1,13 @@
+"""A front end inside a network has no C."""
+
+from typing import NoReturn
+
+from aru.detectors.model_file import ModelFile
+from aru.export.options import Codegen, RunsOnlyInPython
+
+
+def source(file: ModelFile, codegen: Codegen) -> NoReturn:
+    raise RunsOnlyInPython(
+        f"'{file.name}' has the front end {file.settings['front_end']} inside its network, "
+        "which cannot be turned into C. To export, train without --frontend."
+    )

@@ -1,0 +1,26 @@
+"""What `aru train --frontend` runs. TensorFlow takes seconds to load, so the labels are checked first."""
+
+from dataclasses import replace
+from functools import partial
+
+from aru.detectors.cnn.training import STEPS
+from aru.detectors.model_file import ModelFile
+from aru.studies.front_ends.movement import Movement
+from aru.studies.front_ends.options import WITH_LEARNED_FILTERBANK, Design
+from aru.training.custom import fit_and_validate
+from aru.training.plan import Plan
+from aru.training.scenes import SceneMixer
+
+
+def train(plan: Plan, design: Design) -> ModelFile:
+    return fit_and_validate(plan, partial(_fit, plan, design))
+
+
+def _fit(plan: Plan, design: Design, mixer: SceneMixer) -> ModelFile:
+    from aru.studies.waveform_cnn.recipe import train_waveform_cnn
+
+    file = train_waveform_cnn(mixer, design, plan.steps or STEPS, plan.seed)
+    card = design.strategy.as_text(design.name)
+    if design.name in WITH_LEARNED_FILTERBANK:
+        card += f" Its filters had a {design.start} start.\n{Movement.from_arrays(file.arrays).as_text()}"
+    return replace(file, card=card)

@@ -1,1 +1,0 @@
-"""Train, prune and quantise the CNN, in TensorFlow."""

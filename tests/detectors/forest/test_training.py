@@ -1,0 +1,30 @@
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from aru.detectors.forest.features import NAMES
+from aru.detectors.forest.scorer import Forest
+from aru.detectors.forest.training import MAX_LEAVES, tree_arrays
+from aru.detectors.loading import load_model
+from aru.detectors.model_file import ModelFile
+
+
+def test_our_walk_gives_scikit_learns_probabilities():
+    rng = np.random.default_rng(0)
+    levels = rng.integers(0, 256, (900, len(NAMES)), np.uint8)
+    truth = levels[:, 3] + rng.normal(0, 40, len(levels)) > levels[:, 40]
+    estimator = RandomForestClassifier(20, max_depth=8, random_state=0).fit(levels[:600], truth[:600])
+    arrays = {"offset": np.zeros(1), "scale": np.ones(1), **tree_arrays(estimator)}
+    forest = Forest(ModelFile("f", "forest", 0.5, (0, 1), settings={"features": NAMES}, arrays=arrays))
+    ours = [forest.predict(row) for row in levels[600:]]
+    np.testing.assert_allclose(ours, estimator.predict_proba(levels[600:])[:, 1], atol=0.5 / 255)
+
+
+def test_the_shipped_forest_has_500_capped_trees_of_depth_8():
+    arrays = load_model("forest").file.arrays
+    assert len(arrays["roots"]) == 500
+    assert np.diff([*arrays["roots"], len(arrays["left"])]).max() <= 2 * MAX_LEAVES - 1
+    reached = [set(arrays["roots"].tolist())]
+    for _ in range(9):
+        nodes = list(reached[-1])
+        reached.append({*arrays["left"][nodes].tolist(), *arrays["right"][nodes].tolist()})
+    assert reached[7] != reached[8] == reached[9]
