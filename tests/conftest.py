@@ -16,7 +16,6 @@ from tests.needs import DATA, need
 
 RATE = 22_050
 
-
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

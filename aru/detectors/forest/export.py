@@ -3,8 +3,9 @@
 import numpy as np
 
 from aru.audio.windows import RATE_HZ
+from aru.detectors.feature_settings import FIRST_FOREST, check_feature_settings
 from aru.detectors.forest import amps, modulation, pitch, preprocessing, relative
-from aru.detectors.forest.features import NAMES, WINDOW_FRAMES
+from aru.detectors.forest.features import NAMES, SETTINGS, WINDOW_FRAMES
 from aru.detectors.forest.trees import Tree, packed_table, read_trees
 from aru.detectors.model_file import ModelFile
 from aru.detectors.spectrogram import BIN_FREQUENCIES_HZ, BIN_HZ
@@ -17,6 +18,7 @@ MAX_KEPT_BINS = int(np.sort(np.diff(preprocessing.FILTER_EDGE_BINS))[-preprocess
 
 
 def source(file: ModelFile, codegen: Codegen) -> Generated:
+    check_feature_settings(file, SETTINGS, FIRST_FOREST)
     quantiser = {
         f"feature_{name}s": np.broadcast_to(file.arrays[name], len(NAMES)).astype(np.float32)
         for name in ("offset", "scale")

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aru.audio.windows import Floats
-from aru.detectors.forest.features import NAMES, ForestInput
+from aru.detectors.feature_settings import FIRST_FOREST, check_feature_settings
+from aru.detectors.forest.features import NAMES, SETTINGS, ForestInput
 from aru.detectors.model_file import ModelFile
 
 MAX_DEPTH = 8
@@ -27,6 +28,7 @@ class Forest:
     """Nodes of all trees share flat arrays. A node sends `feature <= split` left; a leaf points at itself."""
 
     def __init__(self, file: ModelFile) -> None:
+        check_feature_settings(file, SETTINGS, FIRST_FOREST)
         if tuple(file.settings["features"]) != NAMES:
             raise ValueError("its features are not those of this version")
         self.file = file

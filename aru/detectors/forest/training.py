@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 
 from aru.audio.windows import Floats
-from aru.detectors.forest.features import NAMES, window_features
+from aru.detectors.feature_settings import FEATURE_SETTINGS
+from aru.detectors.forest.features import NAMES, SETTINGS, window_features
 from aru.detectors.forest.scorer import LEVELS, MAX_DEPTH, companded, quantise
 from aru.detectors.model_file import ModelFile
 from aru.detectors.spectrogram import BAND_HZ
@@ -77,7 +78,8 @@ def fit_forest(features: Floats, truth: Truth, seed: int) -> ModelFile:
             votes += tree.predict_proba(levels)[:, 1]
         weights = BASE_WEIGHT + (truth - votes / trees) ** 2
     arrays = {"offset": low, "scale": scale, **tree_arrays(estimator)}
-    return ModelFile("forest", "forest", 0.5, BAND_HZ, settings={"features": list(NAMES)}, arrays=arrays)
+    settings = {"features": list(NAMES), FEATURE_SETTINGS: SETTINGS}
+    return ModelFile("forest", "forest", 0.5, BAND_HZ, settings=settings, arrays=arrays)
 
 
 def tree_arrays(estimator: RandomForestClassifier) -> dict[str, NDArray[Any]]:

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from aru.audio.windows import Floats
+from aru.detectors.feature_settings import FIRST_PROTONET, check_feature_settings
 from aru.detectors.loading import shipped_path
 from aru.detectors.model_file import ModelFile, read_model_file
 from aru.detectors.onnx_network import OnnxNetwork
 from aru.detectors.pcen import Pcen, PcenParameters
-from aru.detectors.protonet.features import CONTEXT_FRAMES, HOP_FRAMES, RunningFloor
+from aru.detectors.protonet.features import CONTEXT_FRAMES, HOP_FRAMES, SETTINGS, RunningFloor
 from aru.detectors.spectrogram import BANDS
 from aru.errors import AruError
 
@@ -24,6 +25,7 @@ FRAME_WIDTH = EMBEDDING_WIDTH + BANDS
 
 class Encoder:
     def __init__(self, file: ModelFile) -> None:
+        check_feature_settings(file, SETTINGS, FIRST_PROTONET)
         self.file = file
         self.pcen = PcenParameters.from_arrays(file.arrays)
         self._network = OnnxNetwork(
@@ -59,7 +61,7 @@ def load_encoder(path: str | Path | None = None) -> Encoder:
         )
     try:
         return Encoder(file)
-    except (KeyError, ValueError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise AruError(f"The encoder {path} is damaged ({error}). Copy or train it again.") from error
 
 

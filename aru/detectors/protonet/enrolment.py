@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aru.audio.windows import Floats
+from aru.detectors.feature_settings import FEATURE_SETTINGS
 from aru.detectors.model_file import ModelFile
 from aru.detectors.protonet.background import (
     Heard,
@@ -17,7 +18,7 @@ from aru.detectors.protonet.background import (
 )
 from aru.detectors.protonet.encoder import FRAME_WIDTH, KIND, Encoder
 from aru.detectors.protonet.excerpts import Excerpt, Mark
-from aru.detectors.protonet.features import FRAMES_PER_S, MIN_CALL_FRAMES, Frames
+from aru.detectors.protonet.features import FRAMES_PER_S, MIN_CALL_FRAMES, SETTINGS, Frames
 from aru.detectors.protonet.target import (
     Target,
     band_weights_of,
@@ -172,7 +173,11 @@ def model_file(name: str, encoder: Encoder, enrolled: Sequence[Enrolled]) -> Mod
         threshold=THRESHOLD,
         band_hz=(min(lows_hz), max(highs_hz)),
         label=targets[0].label if len(targets) == 1 else name,
-        settings={**encoder.file.settings, "targets": [target.settings() for target in targets]},
+        settings={
+            **encoder.file.settings,
+            FEATURE_SETTINGS: SETTINGS,
+            "targets": [target.settings() for target in targets],
+        },
         arrays=arrays,
         card="\n\n".join([*("\n".join(map(one_line, _report(each))) for each in enrolled), origin]) + "\n",
     )

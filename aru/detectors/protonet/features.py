@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from aru.audio.windows import RATE_HZ, Floats
+from aru.detectors.feature_settings import spectrogram_settings
+from aru.detectors.pcen import CEILING
 from aru.detectors.spectrogram import Framing, SpectrumStream, band_power
 
 FRAMING = Framing(frame_samples=320, step_samples=160)
@@ -20,8 +22,17 @@ MAX_FLANK_FRAMES = 10
 PART_WEIGHTS = np.array([0.7, 1, 1, 1, 0.7], np.float32)
 
 # The share of the way to a batch's lower quartile that the floor moves. Rising slowly spares long calls.
-_RISE, _FALL = np.float32(0.08), np.float32(0.6)
+_RISE, _FALL = 0.08, 0.6
 
+SETTINGS = {
+    **spectrogram_settings(FRAMING),
+    "pcen_ceiling": CEILING,
+    "floor_rise": _RISE,
+    "floor_fall": _FALL,
+    "context_frames": CONTEXT_FRAMES,
+    "max_flank_frames": MAX_FLANK_FRAMES,
+    "part_weights": PART_WEIGHTS.astype(float).round(6).tolist(),
+}
 
 Frames = NDArray[np.intp]
 # The first frame, and the one after the last.
@@ -77,5 +88,6 @@ class RunningFloor:
         levels_db = 10 * np.log10(bands)
         low_db = np.sort(levels_db, axis=0)[len(bands) // 4]
         last_db = low_db if self._floor_db is None else self._floor_db
-        self._floor_db = last_db + np.where(low_db < last_db, _FALL, _RISE) * (low_db - last_db)
+        share = np.where(low_db < last_db, _FALL, _RISE).astype(np.float32)
+        self._floor_db = last_db + share * (low_db - last_db)
         return np.asarray(np.maximum(levels_db - self._floor_db, 0), np.float32)

@@ -7,9 +7,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from aru.detectors.feature_settings import FEATURE_SETTINGS
 from aru.detectors.model_file import ModelFile
 from aru.detectors.pcen import PcenParameters
 from aru.detectors.protonet.encoder import ENCODER_KIND, NETWORK
+from aru.detectors.protonet.features import SETTINGS
 from aru.detectors.protonet.training.episodes import EXAMPLES, LEAD_FRAMES, EpisodeMaker
 from aru.detectors.protonet.training.network import encoder, episode_loss, operations_per_frame
 from aru.detectors.protonet.training.sounds import Sound
@@ -75,7 +77,7 @@ def train_encoder(
         kind=ENCODER_KIND,
         threshold=0.5,
         band_hz=BAND_HZ,
-        settings={"operations_per_frame": operations_per_frame(network)},
+        settings={"operations_per_frame": operations_per_frame(network), FEATURE_SETTINGS: SETTINGS},
         arrays=pcen.parameters().arrays(),
         networks={NETWORK: as_onnx(network, tf.TensorSpec((1, None, BANDS, 1), name="pcen"))},
     )
