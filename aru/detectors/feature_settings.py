@@ -29,6 +29,14 @@ _FIRST_SPECTROGRAM = {
     "silent_power": 1e-15,
     "leakage_share": 1e-06,
 }
+FIRST_CNN = {
+    **_FIRST_SPECTROGRAM,
+    "frame_samples": 400,
+    "step_samples": 200,
+    "margin_frames": 24,
+    "front_end": "pcen",
+    "pcen_ceiling": 8.0,
+}
 FIRST_FOREST = {
     **_FIRST_SPECTROGRAM,
     "band_limit_bins": [26, 248],

@@ -19,11 +19,14 @@ class Call:
 
 
 class Verdict(NamedTuple):
-    """A window's score from a model with named targets: the likeliest one, and the calls that it reports."""
+    """A window's score, from a model that has more to say about it."""
 
     score: float
-    label: str
-    calls: tuple[Call, ...]
+    # From a model with named targets: the likeliest one, and the calls that it reports.
+    label: str = ""
+    calls: tuple[Call, ...] = ()
+    # From a model that also listens for people: its score for speech.
+    speech: float | None = None
 
 
 class Scorer(Protocol):

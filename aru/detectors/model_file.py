@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from aru.errors import AruError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 256 * 2**20
 
 
@@ -30,6 +30,8 @@ class ModelFile:
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
     networks: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     card: str = field(default="", repr=False)
+    # An older file keeps its own, and with it the hash that output folders know it by.
+    format_version: int = FORMAT_VERSION
 
     def sha256(self) -> str:
         """Identifies how the model scores, so it leaves out the card and the zip's own bytes."""
@@ -44,7 +46,7 @@ class ModelFile:
 
     def _members(self) -> dict[str, bytes]:
         manifest = {
-            "format_version": FORMAT_VERSION,
+            "format_version": self.format_version,
             "name": self.name,
             "kind": self.kind,
             "threshold": self.threshold,
@@ -93,6 +95,7 @@ def _parse(manifest: Mapping[str, Any], members: Mapping[str, bytes]) -> ModelFi
         },
         networks=under("networks/"),
         card=members["card.md"].decode(),
+        format_version=int(manifest["format_version"]),
     )
 
 

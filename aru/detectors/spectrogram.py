@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
 
 from aru.audio.windows import HOP_SAMPLES, RATE_HZ, Floats
 
@@ -13,11 +14,17 @@ FFT_SAMPLES = 512
 BIN_HZ = RATE_HZ / FFT_SAMPLES
 BIN_FREQUENCIES_HZ = np.arange(FFT_SAMPLES // 2 + 1, dtype=np.float32) * np.float32(BIN_HZ)
 
+
+def widening_edge_bins(bands: int) -> NDArray[np.intp]:
+    """Bands widen evenly from 2 bins: fine enough to tell a dove from a dog, without mel's coarse top."""
+    first_bin, end_bin = 5, 248
+    widths = np.linspace(2, 2 * (end_bin - first_bin) / bands - 2, bands)
+    return first_bin + np.round(np.cumsum([0, *widths])).astype(np.intp)
+
+
 BANDS = 48
-# Bands widen evenly from 2 bins to 8: fine enough to tell a dove from a dog, without mel's coarse top.
-BAND_EDGE_BINS = 5 + np.round(np.cumsum([0, *np.linspace(2, 8.125, BANDS)])).astype(np.intp)
+BAND_EDGE_BINS = widening_edge_bins(BANDS)
 BAND_HZ = (float(BAND_EDGE_BINS[0] * BIN_HZ), float(BAND_EDGE_BINS[-1] * BIN_HZ))
-_BINS_PER_BAND = np.diff(BAND_EDGE_BINS).astype(np.float32)
 
 # 25 dB under the rounding noise of 16-bit audio, so that digital silence divides safely.
 SILENT_POWER = 1e-15
@@ -76,10 +83,13 @@ class SpectrumStream:
         return self._framing.power(self._pending)
 
 
-def band_power(power: Floats) -> Floats:
+def band_power(power: Floats, edge_bins: NDArray[np.intp] = BAND_EDGE_BINS) -> Floats:
     """Mean power per bin in each band; always above zero."""
-    bands = np.add.reduceat(power, BAND_EDGE_BINS, axis=1)[:, :BANDS] / _BINS_PER_BAND
-    floored: Floats = bands + (bands.sum(axis=1, keepdims=True) * (LEAKAGE_SHARE / BANDS) + SILENT_POWER)
+    widths = (edge_bins[1:] - edge_bins[:-1]).astype(np.float32)
+    bands = np.add.reduceat(power, edge_bins, axis=1)[:, :-1] / widths
+    floored: Floats = bands + (
+        bands.sum(axis=1, keepdims=True) * (LEAKAGE_SHARE / len(widths)) + SILENT_POWER
+    )
     return floored
 
 

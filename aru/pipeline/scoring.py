@@ -21,6 +21,8 @@ class Window:
     # From models with named targets: the likeliest one, and the calls that this window is the one to report.
     label: str = ""
     calls: tuple[Call, ...] = ()
+    # From models that also listen for people: the score for speech.
+    speech: float | None = None
 
 
 class ToModelRate:
@@ -59,7 +61,7 @@ class ScoreStream:
     def _timed(self, scores: Sequence[float | Verdict]) -> list[Window]:
         heard_s = self._samples / self._rate_hz
         first, self._windows = self._windows, self._windows + len(scores)
-        verdicts = (each if isinstance(each, Verdict) else Verdict(each, "", ()) for each in scores)
+        verdicts = (each if isinstance(each, Verdict) else Verdict(each) for each in scores)
         return [
             Window(index * HOP_S, min(index * HOP_S + WINDOW_S, heard_s), *verdict)
             for index, verdict in enumerate(verdicts, first)

@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from aru.detectors.cnn.features import FRAMING
+from aru.detectors.cnn.features import PCEN_FEATURES
 from aru.detectors.spectrogram import BAND_EDGE_BINS
 from aru.studies.front_ends.compression import Centred, Logarithm, Relative
 from aru.studies.front_ends.filterbanks import LEAF_SILENT_POWER, EfficientLeaf, Leaf, Td
@@ -33,7 +33,7 @@ class FrontEnd(Stage):
 
 
 def _stages(name: Name, start: Start, rng: np.random.Generator) -> list[Stage]:
-    filters = (*centres_and_widths_hz(start, rng), FRAMING.step_samples)
+    filters = (*centres_and_widths_hz(start, rng), PCEN_FEATURES.framing.step_samples)
     match name:
         case Name.SPECTROGRAM:
             return [Spectra(rectangles(EVEN_EDGE_BINS)), Relative()]

@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from aru.detectors.cnn.features import FRAMING
+from aru.detectors.cnn.features import PCEN_FEATURES
 from aru.detectors.operations import frame_multiply_adds
 from aru.detectors.spectrogram import BAND_EDGE_BINS, BANDS, BIN_FREQUENCIES_HZ, FFT_SAMPLES
 from aru.evaluation.metrics import Doubles
@@ -32,16 +32,16 @@ class Spectra(Stage):
         super().__init__()
         self._bands_of_bins = bands_of_bins.astype(np.float32)
         # The transform as a convolution, which ONNX can hold.
-        waves = np.fft.rfft(np.diag(FRAMING.taper), FFT_SAMPLES)
+        waves = np.fft.rfft(np.diag(PCEN_FEATURES.framing.taper), FFT_SAMPLES)
         self._waves = np.hstack([waves.real, waves.imag]).astype(np.float32)
 
     def call(self, samples: tf.Tensor) -> tf.Tensor:
-        steps = tf.reshape(samples, (tf.shape(samples)[0], -1, FRAMING.step_samples))
-        waves = self._waves.reshape(-1, FRAMING.step_samples, self._waves.shape[1])
+        steps = tf.reshape(samples, (tf.shape(samples)[0], -1, PCEN_FEATURES.framing.step_samples))
+        waves = self._waves.reshape(-1, PCEN_FEATURES.framing.step_samples, self._waves.shape[1])
         real, imaginary = tf.split(tf.square(tf.nn.conv1d(steps, waves, 1, "VALID")), 2, axis=2)
         return (real + imaginary) @ self._bands_of_bins
 
     def multiply_adds_per_frame(self) -> int:
         """By FFT. A rectangle takes one product, and a triangle one for each of its bins."""
         weights = sum(len(set(band) - {0}) for band in self._bands_of_bins.T)
-        return frame_multiply_adds(FRAMING) - BANDS + weights
+        return frame_multiply_adds(PCEN_FEATURES.framing) - BANDS + weights

@@ -4,7 +4,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from aru.detectors.cnn.features import HOP_FRAMES
+from aru.detectors.cnn.features import PCEN_FEATURES
 from aru.detectors.cnn.training.examples import WaveformExamples
 from aru.detectors.cnn.training.network import Weights, operations, restore, with_margins
 from aru.detectors.cnn.training.trainer import Trainer, scenes_for
@@ -41,7 +41,7 @@ def train_on(examples: WaveformExamples, design: Design, steps: int, seed: int) 
     movement = {} if before is None else Movement(before, front_end.filterbank.responses()).arrays()
     settings = {
         "front_end": design.name.value,
-        "front_end_multiply_adds": HOP_FRAMES * front_end.multiply_adds_per_frame(),
+        "front_end_multiply_adds": PCEN_FEATURES.hop_frames * front_end.multiply_adds_per_frame(),
         "network_operations": operations(weights, streaming=True),
         "isolated_operations": operations(weights, streaming=False),
     }
@@ -55,7 +55,9 @@ def whole_network(front_end: FrontEnd, weights: Weights) -> bytes:
     def logits(samples: tf.Tensor) -> tf.Tensor:
         # The zeros complete the windows that the end of a stream cuts short.
         return network(
-            tf.pad(with_margins(front_end(samples)), ((0, 0), (0, 2 * HOP_FRAMES), (0, 0), (0, 0)))
+            tf.pad(
+                with_margins(front_end(samples)), ((0, 0), (0, 2 * PCEN_FEATURES.hop_frames), (0, 0), (0, 0))
+            )
         )
 
     return as_onnx(logits, tf.TensorSpec((1, None), name="samples"))

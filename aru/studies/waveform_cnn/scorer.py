@@ -3,7 +3,7 @@
 import numpy as np
 
 from aru.audio.windows import HOP_SAMPLES, Floats, window_count
-from aru.detectors.cnn.features import FRAMING
+from aru.detectors.cnn.features import PCEN_FEATURES
 from aru.detectors.model_file import ModelFile
 from aru.detectors.onnx_network import OnnxNetwork
 
@@ -24,7 +24,10 @@ class WaveformCnn:
 
     def scores(self, samples: Floats) -> list[float]:
         """Of the windows from the first sample on. There are at least as many as cover `samples`."""
-        whole = max(len(samples) - len(samples) % FRAMING.step_samples, FRAMING.frame_samples)
+        whole = max(
+            len(samples) - len(samples) % PCEN_FEATURES.framing.step_samples,
+            PCEN_FEATURES.framing.frame_samples,
+        )
         steps = np.pad(samples[:whole], (0, max(0, whole - len(samples))))
         scores: list[float] = (0.5 + 0.5 * np.tanh(self._network(steps[None]).ravel() / 2)).tolist()
         return scores

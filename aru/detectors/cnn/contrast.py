@@ -1,0 +1,67 @@
+"""The shipped CNNs' front end. It costs one logarithm for each band, and ignores the recorder's gain.
+
+With L the logarithm of a band's power, and M the running mean of L, the two channels are
+
+    L - M                         what has changed, which shows a call over any steady background
+    L - (M's mean over bands)     the spectrum's shape, which shows what that background is
+"""
+
+import numpy as np
+
+from aru.audio.windows import Floats
+
+CHANNELS = 2
+# How long M remembers.
+MEMORY_S = 0.83
+GAINS = (0.4, 0.2)
+# Bounds the range that int8 has to cover.
+LIMITS = (-1.2, 3.6)
+# A frame with no band above this is digital silence. It gives zeros and stays out of M, which it would
+# otherwise drag so low that the sound after it were all at the upper limit.
+SOUNDING_POWER = 1e-13
+SETTINGS = {
+    "contrast_memory_s": MEMORY_S,
+    "contrast_gains": list(GAINS),
+    "contrast_limits": list(LIMITS),
+    "sounding_power": SOUNDING_POWER,
+}
+# Keeps M finite when nothing has sounded for long.
+MIN_WEIGHT = 1e-20
+
+
+def smoothing(hop_frames: int) -> float:
+    """The share of M that each frame replaces."""
+    return 1 / (MEMORY_S * 2 * hop_frames)
+
+
+class Contrast:
+    """M is a weighted sum over the sum of its weights, so it needs no start of its own."""
+
+    def __init__(self, hop_frames: int) -> None:
+        ages = np.arange(hop_frames)[:, None] - np.arange(hop_frames)
+        kept = 1 - smoothing(hop_frames)
+        self._intake = np.tril((1 - kept) * kept**ages).astype(np.float32)
+        self._decay = (kept ** (1 + ages[:, :1])).astype(np.float32)
+        self._sums: Floats | float = 0.0
+
+    def push(self, bands: Floats) -> Floats:
+        """From band power by (..., frame, band) to (..., frame, band, channel)."""
+        return self.push_logs(np.log(bands))
+
+    def push_logs(self, logs: Floats) -> Floats:
+        sounding = (logs.max(axis=-1, keepdims=True) > np.log(SOUNDING_POWER)).astype(np.float32)
+        sums = self._running(np.concatenate([logs * sounding, sounding], axis=-1))
+        means = sums[..., :-1] / (sums[..., -1:] + MIN_WEIGHT)
+        channels = np.empty((*logs.shape, CHANNELS), np.float32)
+        channels[..., 0] = (logs - means) * (sounding * GAINS[0])
+        channels[..., 1] = (logs - means.mean(axis=-1, keepdims=True)) * (sounding * GAINS[1])
+        return np.clip(channels, *LIMITS, out=channels)
+
+    def _running(self, values: Floats) -> Floats:
+        """A hop at a time, which spares a Python loop over the frames."""
+        for start in range(0, values.shape[-2], len(self._intake)):
+            hop = values[..., start : start + len(self._intake), :]
+            count = hop.shape[-2]
+            hop[:] = self._intake[:count, :count] @ hop + self._decay[:count] * self._sums
+            self._sums = hop[..., -1:, :]
+        return values
