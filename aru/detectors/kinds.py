@@ -1,12 +1,13 @@
 """The registry of kinds of detector. A new kind is one folder, and one line of `KINDS`.
 
-A kind's folder has these four parts. Each is imported only when it is asked for, so detecting loads one
+A kind's folder has these parts. Each is imported only when it is asked for, so detecting loads one
 runtime and nothing that trains.
 
     scorer     `model_class`, a `Model` that is made from a `ModelFile`
-    training   `train(plan) -> ModelFile`; and `rebuild`, if `aru.training.shipped` lists a model of the kind
+    training   `train(plan) -> ModelFile`
     export     `source(file, codegen) -> Generated`, which raises `RunsOnlyInPython` if the kind has no C
     cost       `workload(model) -> Workload`; and `typical_model()`, if the kind ships only an encoder
+    shipped    `rebuild(name, workshop) -> ModelFile`, if `aru.training.shipped` lists a model of the kind
 """
 
 from importlib import import_module
@@ -29,7 +30,7 @@ class Kind(NamedTuple):
     # A study is trained by options of its own, and not by `aru train --model`.
     is_study: bool = False
 
-    def part(self, name: Literal["scorer", "training", "export", "cost"]) -> ModuleType:
+    def part(self, name: Literal["scorer", "training", "export", "cost", "shipped"]) -> ModuleType:
         return import_module(f"{self.package}.{name}")
 
 

@@ -10,7 +10,7 @@ from aru.resources import shipped_folder
 
 # These name files in models/, each of which says what kind it is.
 DEFAULT_MODEL = "cnn"
-SHIPPED_MODELS = ("cnn", "forest")
+SHIPPED_MODELS = ("cnn", "cnn-micro", "forest")
 SHIPPED_ENCODERS = ("protonet",)
 
 

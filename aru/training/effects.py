@@ -11,13 +11,15 @@ _LOW_END_DB = np.array([1, 0.7, 0.3, 0, 0, 0, 0, 0])
 
 
 def recoloured(rng: Generator, samples: Floats, echo_chance: float) -> Floats:
-    """Heard through another microphone, and perhaps among trees."""
+    """Heard through another microphone, and perhaps from afar, among trees."""
     gains_db = rng.normal(0, 4, len(_TONE_CONTROL_HZ)) + rng.uniform(-25, 10) * _LOW_END_DB
     gains = np.interp(fft.rfftfreq(len(samples), 1 / RATE_HZ), _TONE_CONTROL_HZ, 10 ** (gains_db / 20))
     spectrum = fft.rfft(samples) * gains.astype(np.float32)
     if rng.random() < echo_chance:
-        tail_samples = RATE_HZ // 4
-        decay = np.exp(-np.arange(tail_samples, dtype=np.float32) / (RATE_HZ * rng.uniform(0.01, 0.06)))
+        # What comes from afar has also lost its top.
+        spectrum *= np.exp(np.linspace(0, -rng.uniform(0, 2.5), len(spectrum), dtype=np.float32))
+        tail_samples = RATE_HZ // 2
+        decay = np.exp(-np.arange(tail_samples, dtype=np.float32) / (RATE_HZ * 10 ** rng.uniform(-2, -0.95)))
         response = rng.standard_normal(tail_samples, np.float32) * decay
         response *= 10 ** rng.uniform(-0.7, 0.4) / np.linalg.norm(response)
         response[0] = 1

@@ -1,31 +1,49 @@
-"""Training scenes: birds and noises laid over each other's backgrounds.
+"""Training scenes: birds, noises and speech laid over each other's backgrounds.
 
 Labels are tied to their source's level, codec and bandwidth. Unmixed, a model learns those instead.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import soxr
 from numpy.random import Generator
 
-from aru.audio.windows import RATE_HZ, Floats
+from aru.audio.windows import HOP_SAMPLES, RATE_HZ, Floats
 from aru.detectors.spectrogram import BAND_EDGE_BINS, BIN_HZ
 from aru.errors import AruError
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE
 from aru.training import effects, synthetic
-from aru.training.clips import FRAMES_PER_S, FRAMING, HOP_FRAMES, Clip, Truth, over_floor, smooth_bands
+from aru.training.clips import SPEECH, Clip, Truth
+from aru.training.prominence import FRAME_SAMPLES, FRAMES_PER_S, leading_band, smooth_bands
 
 SCENE_FRAMES = 3 * FRAMES_PER_S
-SCENE_SAMPLES = SCENE_FRAMES * FRAMING.step_samples
+SCENE_SAMPLES = SCENE_FRAMES * FRAME_SAMPLES
+HOP_FRAMES = HOP_SAMPLES // FRAME_SAMPLES
+# How many octaves slower or faster a sound may be played, which makes another voice of another size.
+# Slowed songbirds stand in for the low voices that recordings lack, and quickened adults for children.
+_USUAL_OCTAVES, _LOW_OCTAVES, _SPEECH_OCTAVES = (-0.28, 0.24), (-0.9, -0.28), (-0.2, 0.5)
+# A sound has drowned unless it has this many times the power of the rest, in its own band.
+_AUDIBLE_RATIO = 2.5
 
 
 @dataclass(frozen=True)
 class Scene:
     samples: Floats
     truth: Truth
+    speech: Truth
+
+    @cached_property
+    def bands(self) -> Floats:
+        return smooth_bands(self.samples)
+
+    @cached_property
+    def leading(self) -> tuple[np.ndarray, np.ndarray]:
+        """Indexes each frame's leading band."""
+        return np.arange(SCENE_FRAMES), leading_band(self.bands)
 
 
 def span_truth(truth: Truth, span_frames: int = 2 * HOP_FRAMES, step_frames: int = HOP_FRAMES) -> Truth:
@@ -36,14 +54,14 @@ def span_truth(truth: Truth, span_frames: int = 2 * HOP_FRAMES, step_frames: int
 
 
 class _Pool:
-    """Clips to draw from. Longer ones come up more often, though not in proportion."""
+    """Clips to draw from. Longer ones, and commoner labels, come up more often, though not in proportion."""
 
-    def __init__(self, clips: Sequence[Clip], emphasis: Mapping[str, float]) -> None:
+    def __init__(self, clips: Sequence[Clip]) -> None:
         self._clips = clips
         per_label = Counter(clip.recording.label for clip in clips)
         weights = [
             np.sqrt(len(clip.samples))
-            * emphasis.get(clip.recording.label, 1.0)
+            * clip.emphasis
             / (max(per_label[clip.recording.label] / 25, 1) ** 0.5 if clip.recording.label else 1)
             for clip in clips
         ]
@@ -57,125 +75,165 @@ class _Pool:
 
 
 class SceneMixer:
-    def __init__(self, clips: Sequence[Clip], emphasis: Mapping[str, float] | None = None) -> None:
-        """`emphasis` draws the clips of some labels more, or less, often."""
+    def __init__(self, clips: Sequence[Clip]) -> None:
+        labelled = [clip for clip in clips if (clip.truth != UNSURE).any()]
+        unspoken = [clip for clip in labelled if SPEECH not in clip.speech]
 
         def pool(timed: bool, has_bird: bool) -> _Pool:
             kind = (timed, has_bird)
-            chosen = [c for c in clips if (c.recording.events is not None, BIRD in c.truth) == kind]
-            return _Pool([clip for clip in chosen if (clip.truth != UNSURE).any()], emphasis or {})
+            return _Pool([c for c in unspoken if (c.recording.events is not None, BIRD in c.truth) == kind])
 
         timed_birds, clip_birds = pool(timed=True, has_bird=True), pool(timed=False, has_bird=True)
         quiet, noises = pool(timed=True, has_bird=False), pool(timed=False, has_bird=False)
-        self._birds = [pool for pool in (timed_birds, clip_birds) if pool]
-        self._noises = [pool for pool in (quiet, noises, noises, noises, noises) if pool]
+        self._birds = [pool for pool in (timed_birds, *[clip_birds] * 3) if pool]
+        self._noises = [pool for pool in (quiet, *[noises] * 6) if pool]
         self._backgrounds = [pool for pool in (quiet, noises, noises) if pool]
+        self._speakers = _Pool([clip for clip in labelled if SPEECH in clip.speech])
         if not self._birds and not self._noises:
             raise AruError("All of the audio is labelled as unknown. Label some as bird or no bird.")
+        recipes: list[tuple[Callable[[Generator], Scene], float]] = [
+            (self._bird, 0.44 * bool(self._birds)),
+            (self._chorus, 0.015 * bool(self._birds)),
+            (self._noise, 0.34 * bool(self._noises)),
+            (self._mimic, 0.06),
+            (self._fault, 0.025),
+            (self._talk, 0.12 * bool(self._speakers)),
+        ]
+        self._recipes, shares = zip(*recipes, strict=True)
+        self._chances = np.divide(shares, sum(shares))
 
     def scene(self, rng: Generator) -> Scene:
-        luck = rng.random()
-        if luck < 0.025:
-            scene = _bird_free(synthetic.fault(rng, SCENE_SAMPLES))
-        elif luck < 0.065:
-            chirps = effects.recoloured(rng, synthetic.insects(rng, SCENE_SAMPLES), echo_chance=0.7)
-            scene = self._over_background(rng, _bird_free(chirps))
-        elif self._birds and luck > 0.985:
-            scene = self._chorus(rng)
-        elif self._birds and (luck > 0.48 or not self._noises):
-            scene = self._varied(rng, _draw(rng, self._birds))
-        elif self._noises:
-            scene = self._varied(rng, _draw(rng, self._noises))
-        else:
-            scene = self._varied(rng, _draw(rng, self._birds))
+        scene: Scene = self._recipes[rng.choice(len(self._recipes), p=self._chances)](rng)
         if rng.random() < 0.06:
             scene = _band_limited(rng, scene)
-        return Scene(effects.recorded(rng, scene.samples), scene.truth)
+        return replace(scene, samples=effects.recorded(rng, scene.samples))
 
-    def _varied(self, rng: Generator, clip: Clip) -> Scene:
-        if rng.random() < 0.15:
-            return _excerpt(rng, clip, speed=1.0)
-        scene = _excerpt(rng, clip, _speed(rng))
-        scene = Scene(effects.recoloured(rng, scene.samples, echo_chance=0.25), scene.truth)
-        luck = rng.random()
-        if luck < 0.3:
-            return scene
-        return self._over_background(rng, _isolated(rng, scene) if luck < 0.45 else scene)
+    def _bird(self, rng: Generator) -> Scene:
+        return self._varied(rng, _draw(rng, self._birds), low_chance=0.2)
+
+    def _noise(self, rng: Generator) -> Scene:
+        return self._varied(rng, _draw(rng, self._noises), low_chance=0.08)
 
     def _chorus(self, rng: Generator) -> Scene:
-        voices = [_excerpt(rng, _draw(rng, self._birds), _speed(rng)) for _ in range(rng.integers(3, 8))]
-        samples = np.sum([voice.samples / np.sqrt(smooth_bands(voice.samples).mean()) for voice in voices], 0)
-        any_bird = np.any([voice.truth == BIRD for voice in voices], axis=0)
-        return Scene(samples, np.where(any_bird, BIRD, UNSURE).astype(np.int8))
+        voices = [_excerpt(rng, _draw(rng, self._birds), _USUAL_OCTAVES) for _ in range(rng.integers(3, 7))]
+        samples = np.sum([voice.samples / np.sqrt(voice.bands.mean()) for voice in voices], 0)
+        return Scene(samples, _either([v.truth for v in voices]), _either([v.speech for v in voices]))
+
+    def _mimic(self, rng: Generator) -> Scene:
+        sound = effects.recoloured(rng, synthetic.mimic(rng, SCENE_SAMPLES), echo_chance=0.7)
+        return self._over_background(rng, _plain_noise(sound))
+
+    def _fault(self, rng: Generator) -> Scene:
+        return _plain_noise(synthetic.fault(rng, SCENE_SAMPLES))
+
+    def _talk(self, rng: Generator) -> Scene:
+        talk = _excerpt(rng, self._speakers.draw(rng), _SPEECH_OCTAVES if rng.random() < 0.6 else (0, 0))
+        talk = replace(talk, samples=effects.recoloured(rng, talk.samples, echo_chance=0.5))
+        if rng.random() < 0.25:
+            talk = _isolated(rng, talk)
+        luck = rng.random()
+        if luck < 0.1:
+            return talk
+        if luck < 0.45 or not self._birds:
+            return self._over_background(rng, talk)
+        birds = self._chorus(rng) if luck < 0.55 else _excerpt(rng, _draw(rng, self._birds), _USUAL_OCTAVES)
+        return _mixed(talk, birds, talk.bands.mean() / birds.bands.mean() * 10 ** rng.uniform(-1.2, 2))
+
+    def _varied(self, rng: Generator, clip: Clip, low_chance: float) -> Scene:
+        if rng.random() < 0.15:
+            return _excerpt(rng, clip, (0, 0))
+        is_low = rng.random() < low_chance
+        scene = _excerpt(rng, clip, _LOW_OCTAVES if is_low else _USUAL_OCTAVES)
+        scene = replace(scene, samples=effects.recoloured(rng, scene.samples, echo_chance=0.35))
+        luck = rng.random()
+        # A slowed sound has nothing in its top bands, which would give it away.
+        if luck < 0.25 and not is_low:
+            return scene
+        return self._over_background(rng, _isolated(rng, scene) if luck > 0.75 else scene)
 
     def _over_background(self, rng: Generator, scene: Scene) -> Scene:
+        """The ratio of the two holds in the bands where the scene's calls are."""
         luck = rng.random()
-        if luck < 0.06:
-            background = _bird_free(synthetic.insects(rng, SCENE_SAMPLES))
-        elif luck < 0.2 or not self._backgrounds:
-            background = _bird_free(synthetic.coloured_noise(rng, SCENE_SAMPLES))
+        if luck < 0.05:
+            background = _plain_noise(synthetic.insects(rng, SCENE_SAMPLES))
+        elif luck < 0.22 or not self._backgrounds:
+            background = _plain_noise(synthetic.coloured_noise(rng, SCENE_SAMPLES))
         else:
-            background = _excerpt(rng, _draw(rng, self._backgrounds), _speed(rng))
-        return _overlay(scene, background, snr_db=rng.uniform(5, 35))
+            background = _excerpt(rng, _draw(rng, self._backgrounds), _USUAL_OCTAVES)
+        ratios = scene.bands[scene.leading] / background.bands.mean(axis=0)[scene.leading[1]]
+        voiced = _voiced(scene)
+        ratio = np.percentile(ratios[voiced], 90) if voiced.any() else np.percentile(ratios, 95)
+        return _mixed(scene, background, ratio / 10 ** rng.uniform(0.5, 3.2))
 
 
 def _draw(rng: Generator, pools: Sequence[_Pool]) -> Clip:
     return pools[int(rng.integers(len(pools)))].draw(rng)
 
 
-def _speed(rng: Generator) -> float:
-    """Playing faster or slower makes another voice, of another size."""
-    return float(2 ** rng.uniform(-0.28, 0.24))
+def _plain_noise(samples: Floats) -> Scene:
+    nothing = np.full(SCENE_FRAMES, NO_BIRD, np.int8)
+    return Scene(samples, nothing, nothing)
 
 
-def _bird_free(samples: Floats) -> Scene:
-    return Scene(samples, np.full(SCENE_FRAMES, NO_BIRD, np.int8))
+def _voiced(scene: Scene | Clip) -> np.ndarray:
+    return np.asarray((scene.truth == BIRD) | (scene.speech == SPEECH))
 
 
-def _excerpt(rng: Generator, clip: Clip, speed: float) -> Scene:
+def _excerpt(rng: Generator, clip: Clip, octaves: tuple[float, float]) -> Scene:
     """A scene's worth of a clip, around one of its labelled frames. A short clip is looped."""
+    speed = float(2 ** rng.uniform(*octaves))
     frames = int(SCENE_FRAMES * speed) + 1
     first = int(rng.choice(np.flatnonzero(clip.truth != UNSURE)) - rng.integers(frames))
     if len(clip.truth) >= frames:
         first = min(max(first, 0), len(clip.truth) - frames)
     chosen = (first + np.arange(frames)) % len(clip.truth)
-    samples = clip.samples.reshape(-1, FRAMING.step_samples)[chosen].ravel()
+    samples = clip.samples.reshape(-1, FRAME_SAMPLES)[chosen].ravel()
     if speed != 1:
         samples = soxr.resample(samples, RATE_HZ * speed, RATE_HZ, "MQ")
-    truth = clip.truth[chosen[((np.arange(SCENE_FRAMES) + 0.5) * speed).astype(int)]]
-    return Scene(samples[:SCENE_SAMPLES], truth)
+    played = chosen[((np.arange(SCENE_FRAMES) + 0.5) * speed).astype(int)]
+    return Scene(samples[:SCENE_SAMPLES], clip.truth[played], clip.speech[played])
 
 
 def _isolated(rng: Generator, scene: Scene) -> Scene:
     """One short stretch alone, since many birds call only once."""
-    calls = np.flatnonzero(scene.truth == BIRD)
+    calls = np.flatnonzero(_voiced(scene))
     centre = rng.choice(calls) if len(calls) else rng.integers(SCENE_FRAMES)
-    fade = np.clip((rng.uniform(10, 50) - np.abs(np.arange(SCENE_FRAMES) - centre)) / 6, 0, 1)
-    gain = np.interp(np.arange(SCENE_SAMPLES) / FRAMING.step_samples - 0.5, np.arange(SCENE_FRAMES), fade)
-    truth = np.where(fade > 0, scene.truth, NO_BIRD).astype(np.int8)
-    return Scene(scene.samples * gain.astype(np.float32), truth)
+    fade = np.clip((rng.uniform(12, 50) - np.abs(np.arange(SCENE_FRAMES) - centre)) / 6, 0, 1)
+    gain = np.interp(np.arange(SCENE_SAMPLES) / FRAME_SAMPLES - 0.5, np.arange(SCENE_FRAMES), fade)
+    truth, speech = (
+        np.where(fade > 0, each, NO_BIRD).astype(np.int8) for each in (scene.truth, scene.speech)
+    )
+    return Scene(scene.samples * gain.astype(np.float32), truth, speech)
 
 
 def _band_limited(rng: Generator, scene: Scene) -> Scene:
-    """Through a recorder's high-pass filter, or at a low rate. Calls outside the band become UNSURE."""
+    """Through a recorder's high-pass filter, or at a low rate."""
     low_hz, high_hz = (rng.uniform(200, 1500), np.inf) if rng.random() < 0.5 else (0, rng.uniform(3800, 7500))
-    call_hz = BAND_EDGE_BINS[over_floor(smooth_bands(scene.samples)).argmax(axis=1)] * BIN_HZ
-    lost = (scene.truth == BIRD) & ((call_hz < low_hz) | (call_hz > high_hz - 200))
-    truth = np.where(lost, UNSURE, scene.truth).astype(np.int8)
-    return Scene(effects.band_passed(scene.samples, low_hz, high_hz), truth)
+    call_hz = BAND_EDGE_BINS[scene.leading[1]] * BIN_HZ
+    truth = _doubted(scene.truth, (call_hz < low_hz) | (call_hz > high_hz - 200))
+    return Scene(effects.band_passed(scene.samples, low_hz, high_hz), truth, scene.speech)
 
 
-def _overlay(front: Scene, back: Scene, snr_db: float) -> Scene:
-    """The ratio holds in the bands where the front is most prominent. Calls that drown become UNSURE."""
-    front_bands, back_bands = smooth_bands(front.samples), smooth_bands(back.samples)
-    sounding = front_bands.max(axis=1) > 1e-6 * front_bands.max()
-    floor = np.sort(front_bands[sounding], axis=0)[sounding.sum() // 4]
-    frames, band = np.arange(SCENE_FRAMES), (front_bands / floor).argmax(axis=1)
-    signal = front_bands[frames, band]
-    calls = front.truth == BIRD
-    ratios = (signal / back_bands.mean(axis=0)[band])[calls if calls.any() else sounding]
-    back_power = np.percentile(ratios, 90) / 10 ** (snr_db / 10)
+def _mixed(front: Scene, back: Scene, back_power: float) -> Scene:
+    """`back_power` multiplies the power of `back`."""
+    front_drowned = front.bands[front.leading] < _AUDIBLE_RATIO * back_power * back.bands[front.leading]
+    back_drowned = (
+        back_power * back.bands[back.leading] < _AUDIBLE_RATIO * front.bands[back.leading]
+        if _voiced(back).any()
+        else False
+    )
+    return Scene(
+        front.samples + np.float32(np.sqrt(back_power)) * back.samples,
+        _either([_doubted(front.truth, front_drowned), _doubted(back.truth, back_drowned)]),
+        _either([_doubted(front.speech, front_drowned), _doubted(back.speech, back_drowned)]),
+    )
 
-    drowned = calls & (signal < 3 * back_power * back_bands[frames, band])
-    truth = np.where(drowned | (~calls & (back.truth != NO_BIRD)), UNSURE, front.truth).astype(np.int8)
-    return Scene(front.samples + np.float32(np.sqrt(back_power)) * back.samples, truth)
+
+def _doubted(truth: Truth, lost: np.ndarray | bool) -> Truth:
+    """A voice that can no longer be heard is not trained on, either way."""
+    return np.where(lost & (truth == BIRD), UNSURE, truth).astype(np.int8)
+
+
+def _either(truths: list[Truth]) -> Truth:
+    """The truth of sounds that are heard together."""
+    return np.where(np.max(truths, axis=0) == BIRD, BIRD, np.min(truths, axis=0)).astype(np.int8)

@@ -1,54 +1,112 @@
 """Rebuild a shipped model from the public recordings. In a checkout:
 
-python -m aru.training.shipped forest|cnn DATA
+python -m aru.training.shipped cnn|cnn-micro|forest DATA
 """
 
 import logging
+import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
+import numpy as np
 import typer
+from threadpoolctl import threadpool_limits
 
+from aru.audio.windows import RATE_HZ, Floats
 from aru.detectors.kinds import kind_named
+from aru.detectors.loading import model_from
+from aru.detectors.model import Model
 from aru.labels.collection import read_labelled
 from aru.labels.recording import Recording
-from aru.training.clips import load_clips
-from aru.training.scenes import SceneMixer
+from aru.labels.splitting import hold_out
+from aru.pipeline.scoring import score
+from aru.training.clips import Clip, load_clips
+from aru.training.relabelling import relabelled
+from aru.training.speech import SYNTHESISED, synthesised_speech, with_speech_truth
+from aru.training.workshop import Workshop, side_by_side
 
-FOLDERS = ("nips4b", "birds", "esc50", "other", "park")
+FOLDERS = ("nips4b", "birds", "world", "esc50", "other", "park", "wild")
 SEED = 0
-KIND_OF = {"forest": "forest", "cnn": "cnn"}
-# A forest's steps are scenes.
-STEPS = {"forest": 12_000, "cnn": 12_000}
-# Chosen in runs that held out a quarter of the training recordings. The shipped models then train on all.
-THRESHOLDS = {"forest": 0.47, "cnn": 0.4}
+KIND_OF = {"cnn": "cnn", "cnn-micro": "cnn", "forest": "forest"}
+# No model learns from this share of the recordings. `benchmarks.thresholds` chooses the thresholds on it.
+VALIDATION_SHARE = 0.15
+THRESHOLDS = {"cnn": 0.4, "cnn-micro": 0.4, "forest": 0.47}
+UTTERANCES = 200
 
-# Outdoor sounds come up more often than household ones, and those most like birds come up most.
+# A recorder never hears these, and many sound like a duck or a rail.
+_INDOORS = (
+    *("breathing", "brushing_teeth", "can_opening", "clapping", "clock_alarm", "clock_tick", "coughing"),
+    *("crying_baby", "door_wood_creaks", "door_wood_knock", "drinking_sipping", "glass_breaking"),
+    *("hand_saw", "keyboard_typing", "laughing", "mouse_click", "sneezing", "snoring", "toilet_flush"),
+    *("vacuum_cleaner", "washing_machine"),
+)
+# Outdoor sounds come up more often, and those most like birds come up most.
 EMPHASIS = {
     "crickets": 5.0,
-    "frog": 5.0,
+    "frog": 4.0,
     "summer-night": 3.0,
+    **dict.fromkeys(("rain", "wind", "water_drops", "insects"), 2.0),
+    **dict.fromkeys(("cicadas", "dog", "sheep", "cow", "footsteps", "church_bells", "train"), 1.5),
+    **dict.fromkeys(("chainsaw", "siren"), 1.5),
     # The park clips are model-labelled, and their "none" can hold faint birds.
-    "none": 0.6,
-    **dict.fromkeys(("rain", "wind", "speech", "dog", "water_drops", "insects"), 2.0),
-    **dict.fromkeys(("sheep", "cow", "footsteps", "church_bells", "train", "chainsaw", "siren"), 1.5),
+    "none": 0.7,
+    "pig": 0.5,
+    SYNTHESISED: 0.3,
+    **dict.fromkeys(_INDOORS, 0.25),
 }
 
 
-def training_recordings(data: Path) -> list[Recording]:
-    return read_labelled([data / folder for folder in FOLDERS], split="train")
+def split_recordings(data: Path) -> tuple[list[Recording], list[Recording]]:
+    """The `train` rows: those that the models learn from, and those held out for validation."""
+    recordings = read_labelled([data / folder for folder in FOLDERS], split="train")
+    return hold_out(recordings, VALIDATION_SHARE, SEED)
 
 
-def rebuild(name: Literal["forest", "cnn"], data: Path, checkout: Path = Path()) -> None:
+def training_clips(data: Path) -> list[Clip]:
+    """With the labels as they came."""
+    recordings, _ = split_recordings(data)
+    halves = side_by_side(load_clips, (recordings[::2], recordings[1::2]))
+    clips = [with_speech_truth(clip) for half in halves for clip in half]
+    clips += synthesised_speech(np.random.default_rng(SEED), UTTERANCES)
+    return [replace(clip, emphasis=EMPHASIS.get(clip.recording.label, 1.0)) for clip in clips]
+
+
+def with_mended_labels(workshop: Workshop) -> Workshop:
+    """Two judges each learn from half of the recordings, so every clip has one that is a stranger to it."""
+    recordings = list(dict.fromkeys(clip.recording for clip in workshop.clips))
+    halves = map(set, hold_out(recordings, 0.5, workshop.seed + 1))
+    folds = [[clip for clip in workshop.clips if clip.recording in half] for half in halves]
+    judges = [model_from(file) for file in kind_named("cnn").part("shipped").judges(workshop, folds)]
+
+    def mended(index: int) -> list[Clip]:
+        stranger, familiar = judges[1 - index], judges[index]
+        return [relabelled(clip, _scores(stranger, clip), _scores(familiar, clip)) for clip in folds[index]]
+
+    return replace(workshop, clips=[clip for fold in side_by_side(mended, range(2)) for clip in fold])
+
+
+def _scores(model: Model, clip: Clip) -> Floats:
+    return np.array([(each.score, each.speech) for each in score(model, clip.samples, RATE_HZ)], np.float32)
+
+
+def rebuild(
+    name: Literal["cnn", "cnn-micro", "forest"],
+    data: Path,
+    checkout: Path = Path(),
+    stages: Annotated[Path, typer.Option(help="Keeps finished stages for reuse.")] = Path("build/stages"),
+) -> None:
     """Replace models/NAME.aru, with models/NAME.md as its card."""
     card = (checkout / "models" / f"{name}.md").read_text(encoding="utf-8")
-    mixer = SceneMixer(load_clips(training_recordings(data)), EMPHASIS)
-    file = kind_named(KIND_OF[name]).part("training").rebuild(name, mixer, STEPS[name], SEED, checkout)
+    workshop = with_mended_labels(Workshop(training_clips(data), checkout / stages, SEED))
+    file = kind_named(KIND_OF[name]).part("shipped").rebuild(name, workshop)
     replace(file, name=name, threshold=THRESHOLDS[name], card=card).write(checkout / "models" / f"{name}.aru")
 
 
 if __name__ == "__main__":
-    logging.basicConfig(format="%(message)s")
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
     logging.getLogger("aru").setLevel(logging.INFO)
-    typer.run(rebuild)
+    # Each job keeps to its own thread, so its sums are rounded alike on any number of cores.
+    os.environ |= {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "-1"}
+    with threadpool_limits(1):
+        typer.run(rebuild)

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
+from aru.audio.windows import Floats
 from aru.detectors.operations import PCEN_MULTIPLY_ADDS
 from aru.detectors.pcen import CEILING, PcenParameters
 from aru.detectors.spectrogram import BANDS
@@ -59,6 +60,9 @@ class LearnablePcen(Stage):
 
     def parameters(self) -> PcenParameters:
         return PcenParameters(*self._bounded().numpy())
+
+    def arrays(self) -> dict[str, Floats]:
+        return self.parameters().arrays()
 
     def call(self, log_bands: tf.Tensor) -> tf.Tensor:
         smoothing, alpha, delta, root = tf.unstack(self._bounded())

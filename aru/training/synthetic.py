@@ -12,10 +12,45 @@ def coloured_noise(rng: Generator, samples: int) -> Floats:
     return _unit(np.fft.irfft(spectrum * (frequencies_hz + 50) ** -rng.uniform(-0.2, 1.2), samples))
 
 
+def mimic(rng: Generator, samples: int) -> Floats:
+    """One of the sounds that are most often taken for birds."""
+    makers = (insects, insects, insects, frogs, siren)
+    return makers[rng.integers(len(makers))](rng, samples)
+
+
+def frogs(rng: Generator, samples: int) -> Floats:
+    """A few of one species, each repeating one croak: a train of pulses that ring in its vocal sac."""
+    time_s = np.arange(samples, dtype=np.float32) / RATE_HZ
+    ring_hz, pulse_hz = 10 ** rng.uniform(2.6, 3.55), 10 ** rng.uniform(1.1, 2.1)
+    croak_s, ringing = 10 ** rng.uniform(-1.1, -0.1), rng.uniform(2, 10)
+    period_s, overtone = croak_s * rng.uniform(1.3, 4), rng.uniform(1.5, 2.2)
+    chorus = np.zeros(samples, np.float32)
+    for _ in range(rng.integers(2, 6)):
+        own_ring, own_pulse, own_period = (float(x) for x in rng.uniform(0.88, 1.12, 3))
+        since_croak_s = (time_s + rng.random() * period_s) % (period_s * own_period)
+        since_pulse_s = since_croak_s % (1 / (pulse_hz * own_pulse))
+        phase = 2 * np.pi * ring_hz * own_ring * since_pulse_s
+        ring = (np.sin(phase) + 0.4 * np.sin(overtone * phase)) * np.exp(-ringing * pulse_hz * since_pulse_s)
+        chorus += 10 ** rng.uniform(-0.8, 0) * np.sin(np.pi * np.minimum(since_croak_s / croak_s, 1)) * ring
+    return _unit(chorus)
+
+
+def siren(rng: Generator, samples: int) -> Floats:
+    """A wail, a yelp or two tones, which never pause for breath."""
+    time_s = np.arange(samples, dtype=np.float32) / RATE_HZ
+    period_s = rng.uniform(1.5, 10) if rng.random() < 0.6 else rng.uniform(0.2, 1.5)
+    swing = np.sin(2 * np.pi * (time_s / period_s + rng.random()))
+    swing = (swing, swing, np.arcsin(swing) * 2 / np.pi, np.sign(swing) / 3)[rng.integers(4)]
+    pitch_hz = rng.uniform(600, 1300) * (1 + rng.uniform(0.15, 0.5) * swing)
+    phase = (2 * np.pi * (np.cumsum(pitch_hz, dtype=np.float64) / RATE_HZ % 1)).astype(np.float32)
+    brightness = rng.choice([0, rng.uniform(0.1, 0.8)], p=[0.25, 0.75])
+    return _unit(np.sum([brightness ** (k - 1) * np.sin(k * phase) for k in range(1, 5)], axis=0))
+
+
 def insects(rng: Generator, samples: int) -> Floats:
     """A few of one species: pulses on a fixed carrier, in regular chirps or an unbroken trill."""
     time_s = np.arange(samples, dtype=np.float32) / RATE_HZ
-    carrier_hz, pulse_hz, chirp_hz = rng.uniform(2200, 7600), rng.uniform(14, 75), rng.uniform(1.3, 6)
+    carrier_hz, pulse_hz, chirp_hz = rng.uniform(2000, 7600), rng.uniform(14, 75), rng.uniform(1.3, 6)
     chirp_share = 1.0 if rng.random() < 0.3 else rng.uniform(0.2, 0.7)
     rasping = rng.random() < 0.2
     chorus = np.zeros(samples, np.float32)
@@ -37,7 +72,7 @@ def fault(rng: Generator, samples: int) -> Floats:
     """Silence, hiss, hum, whine, a DC offset, clicks or a last bit that flickers."""
     time_s = np.arange(samples, dtype=np.float32) / RATE_HZ
     sound: np.ndarray
-    match rng.integers(8):
+    match rng.integers(9):
         case 0:
             sound = np.zeros(samples)
         case 1:
@@ -53,7 +88,7 @@ def fault(rng: Generator, samples: int) -> Floats:
         case 4:
             sound = (rng.random(samples) < 10 ** rng.uniform(-4.3, -1.5)) * rng.standard_normal(samples)
         case 5:
-            sound = np.round(rng.standard_normal(samples) * rng.uniform(0.12, 0.8))
+            sound = np.round(rng.standard_normal(samples) * 10 ** rng.uniform(-0.9, 0.5))
         case 6:
             sound = np.clip(coloured_noise(rng, samples) * 10 ** rng.uniform(0, 2), -1, 1)
         case _:

@@ -1,9 +1,9 @@
 """Fit the forest, on features that are already quantised so that a microcontroller loses nothing."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 
@@ -33,16 +33,11 @@ def train(plan: Plan) -> ModelFile:
     return fit_and_validate(plan, lambda mixer: train_forest(mixer, plan.steps or SCENES, plan.seed))
 
 
-def rebuild(name: str, mixer: SceneMixer, steps: int, seed: int, checkout: Path) -> ModelFile:
-    return train_forest(mixer, steps, seed)
-
-
 def train_forest(mixer: SceneMixer, scenes: int, seed: int) -> ModelFile:
-    return fit_forest(*mixed_windows(mixer, scenes, seed), seed)
+    return fit_forest(*mixed_windows(mixer, scenes, np.random.default_rng(seed)), seed)
 
 
-def mixed_windows(mixer: SceneMixer, scenes: int, seed: int) -> tuple[Floats, Truth]:
-    rng = np.random.default_rng(seed)
+def mixed_windows(mixer: SceneMixer, scenes: int, rng: Generator) -> tuple[Floats, Truth]:
     features, truths = [], []
     for _ in counting("Mixing scenes", scenes):
         scene = mixer.scene(rng)

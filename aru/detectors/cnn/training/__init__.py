@@ -2,9 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-
-import numpy as np
 
 from aru.detectors.model_file import ModelFile
 from aru.training.custom import fit_and_validate
@@ -18,20 +15,11 @@ def train(plan: Plan) -> ModelFile:
     return fit_and_validate(plan, partial(_fit, plan))
 
 
-def rebuild(name: str, mixer: SceneMixer, steps: int, seed: int, checkout: Path) -> ModelFile:
-    """The benchmarks also get the weights from before pruning."""
-    from aru.detectors.cnn.training.recipe import train_cnn
-
-    unpruned, file = train_cnn(mixer, steps, seed, Strategy())
-    np.savez_compressed(checkout / "benchmarks" / f"{name}_unpruned.npz", allow_pickle=False, **unpruned)
-    return file
-
-
 def _fit(plan: Plan, mixer: SceneMixer) -> ModelFile:
     from aru.detectors.cnn.training.recipe import fine_tune_cnn, train_cnn
 
     if plan.base:
         file = fine_tune_cnn(plan.base.file, mixer, plan.steps or FINE_TUNING_STEPS, plan.seed, plan.strategy)
     else:
-        _, file = train_cnn(mixer, plan.steps or STEPS, plan.seed, plan.strategy)
+        file = train_cnn(mixer, plan.steps or STEPS, plan.seed, plan.strategy)
     return file if plan.strategy == Strategy() else replace(file, card=plan.strategy.as_text("pcen"))

@@ -8,11 +8,19 @@ import keras
 import tensorflow as tf
 
 from aru.audio.windows import Floats
-from aru.detectors.cnn.training.network import STEP_FRAMES, Weights, restore, weights_of, with_margins
+from aru.detectors.cnn.features import PCEN_FEATURES, Features
+from aru.detectors.cnn.training.network import (
+    Architecture,
+    Weights,
+    restore,
+    weights_of,
+    with_margins,
+    with_step_head,
+)
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE
 from aru.training.clips import Truth
 from aru.training.plan import Strategy
-from aru.training.scenes import span_truth
+from aru.training.scenes import HOP_FRAMES, span_truth
 from aru.training.stages import Stage
 
 STEP_LOSS_WEIGHT = 0.5
@@ -37,10 +45,8 @@ Rehearsal = Callable[[], tuple[Floats, tf.Tensor]]
 
 def fit(front_end: Stage, start: Weights, course: Course, rehearsal: Rehearsal | None = None) -> Weights:
     """The network's new weights. The front end is changed in place."""
-    network = restore(start)
-    # A second head says which 0.1 s steps hold the bird. It speeds up learning, and is then dropped.
-    step_logits = keras.layers.Conv2D(1, 1, kernel_initializer="zeros")(network.get_layer("pool").input)
-    both = keras.Model(network.input, [network.output, step_logits])
+    network, features = restore(start), start.architecture.features
+    both = with_step_head(network)
     back = _Learner(both, rate_factor=1.0, weight_decay=0.03)
     front = _Learner(front_end, course.strategy.rate_factor, weight_decay=0.0)
 
@@ -53,11 +59,11 @@ def fit(front_end: Stage, start: Weights, course: Course, rehearsal: Rehearsal |
         rehearsed: tuple[tf.Tensor, tf.Tensor] | None,
     ) -> None:
         with tf.GradientTape() as tape:
-            windows, steps = logits(front_end, both, inputs)
-            loss = _loss(windows, window_truth) + _scene_loss(windows, window_truth)
-            loss += STEP_LOSS_WEIGHT * _loss(steps, step_truth)
+            windows, steps = logits(front_end, both, inputs, features)
+            loss = label_loss(windows, window_truth) + scene_loss(windows, window_truth)
+            loss += STEP_LOSS_WEIGHT * label_loss(steps, step_truth)
             if rehearsed:
-                drift = logits(front_end, network, rehearsed[0]) - rehearsed[1]
+                drift = logits(front_end, network, rehearsed[0], features) - rehearsed[1]
                 # A score that falls can lose a bird, so it costs more than one that rises.
                 loss += REHEARSAL_WEIGHT * tf.reduce_mean(tf.sqrt(drift**2 + 1) - 0.4 * drift)
         gradients = tape.gradient(loss, [each.variables for each in learners])
@@ -74,14 +80,22 @@ def fit(front_end: Stage, start: Weights, course: Course, rehearsal: Rehearsal |
         0.0, course.steps - warmup + 1, warmup_target=course.learning_rate, warmup_steps=warmup
     )
     for step, (inputs, truth) in enumerate(course.batches):
-        truths = span_truth(truth), span_truth(truth, STEP_FRAMES, STEP_FRAMES)
+        truths = truths_for(start.architecture, truth)
         turn = step * ALTERNATING_TURNS // course.steps % len(turns)
         compiled[turn](rate_at(step), inputs, *truths, rehearsal() if rehearsal else None)
-    return weights_of(network)
+    return weights_of(network, start.architecture)
 
 
-def logits(front_end: Stage, network: keras.Model, inputs: Floats) -> tf.Tensor:
-    return network(with_margins(front_end(inputs, training=True)))
+def logits(
+    front_end: Stage, network: keras.Model, inputs: Floats, features: Features = PCEN_FEATURES
+) -> tf.Tensor:
+    return network(with_margins(front_end(inputs, training=True), features))
+
+
+def truths_for(architecture: Architecture, truth: Truth) -> tuple[Truth, Truth]:
+    """Of each window and of each step, from that of each frame."""
+    step_frames = HOP_FRAMES // architecture.hop_steps
+    return span_truth(truth), span_truth(truth, step_frames, step_frames)
 
 
 class _Learner:
@@ -96,15 +110,15 @@ class _Learner:
         self._optimiser.apply(gradients, self.variables)
 
 
-def _scene_loss(logits: tf.Tensor, truth: tf.Tensor) -> tf.Tensor:
+def scene_loss(logits: tf.Tensor, truth: tf.Tensor) -> tf.Tensor:
     """One flagged window keeps a clip, so a scene is also judged by its highest."""
     doubt = tf.where(tf.reduce_all(truth == NO_BIRD, axis=1), NO_BIRD, UNSURE)
     scene_truth = tf.where(tf.reduce_any(truth == BIRD, axis=1), BIRD, doubt)
-    return _loss(tf.reduce_max(logits, axis=1, keepdims=True), scene_truth[:, None])
+    return label_loss(tf.reduce_max(logits, axis=1, keepdims=True), scene_truth[:, None])
 
 
-def _loss(logits: tf.Tensor, truth: tf.Tensor) -> tf.Tensor:
-    """Cross-entropy over the sure labels."""
+def label_loss(logits: tf.Tensor, truth: tf.Tensor) -> tf.Tensor:
+    """Cross-entropy of the first output, over the sure labels."""
     logits = logits[:, :, 0, 0]
     losses = tf.math.softplus(tf.where(truth == BIRD, -logits, logits))
     sure = tf.cast(truth != UNSURE, tf.float32)

@@ -7,30 +7,61 @@ compute each row once, and training can score all of a scene's windows in one pa
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import keras
 import tensorflow as tf
 from numpy.typing import NDArray
 
 from aru.audio.windows import Floats
-from aru.detectors.cnn.features import HOP_FRAMES, INPUT_FRAMES, MARGIN_FRAMES
+from aru.detectors.cnn.features import PCEN_FEATURES, Features
+from aru.detectors.feature_settings import FEATURE_SETTINGS
+from aru.detectors.model_file import ModelFile
 from aru.detectors.operations import Operations
-from aru.detectors.spectrogram import BANDS
 
-# Kernel and strides, as (frames, bands). They end with one band, and a step every 0.1 s that sees 0.7 s.
-STEP_LAYERS = (
-    ((3, 4), (1, 2)),
-    ((4, 3), (2, 2)),
-    ((4, 3), (2, 1)),
-    ((3, 3), (1, 2)),
-    ((2, 4), (2, 1)),
-    ((5, 1), (1, 1)),
+
+class StepLayer(NamedTuple):
+    """A convolution or a maximum. Sizes are (frames, bands)."""
+
+    kernel: tuple[int, int]
+    strides: tuple[int, int] = (1, 1)
+    is_maximum: bool = False
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The step layers end with one band, and a step about every 0.1 s. A window takes their maximum."""
+
+    features: Features
+    step_layers: tuple[StepLayer, ...]
+
+    @classmethod
+    def of(cls, file: ModelFile) -> Self:
+        layers = file.settings.get("step_layers", PCEN_ARCHITECTURE.step_layers)
+        step_layers = (StepLayer(tuple(kernel), tuple(strides), kind) for kernel, strides, kind in layers)
+        return cls(Features.of(file), tuple(step_layers))
+
+    def settings(self) -> dict[str, object]:
+        return {FEATURE_SETTINGS: self.features.settings(), "step_layers": self.step_layers}
+
+    @property
+    def hop_steps(self) -> int:
+        return self.features.hop_frames // math.prod(layer.strides[0] for layer in self.step_layers)
+
+
+# For a CNN that is trained from nothing. Files of format 1 record no layers, and mean these.
+PCEN_ARCHITECTURE = Architecture(
+    PCEN_FEATURES,
+    (
+        StepLayer((3, 4), (1, 2)),
+        StepLayer((4, 3), (2, 2)),
+        StepLayer((4, 3), (2, 1)),
+        StepLayer((3, 3), (1, 2)),
+        StepLayer((2, 4), (2, 1)),
+        StepLayer((5, 1)),
+    ),
 )
-STEP_FRAMES = 8
-_HOP_STEPS = HOP_FRAMES // STEP_FRAMES
-
-# The channels of each step layer, and of the one after pooling.
+# The channels of each of its convolutions, and of the one after the window's maximum.
 FULL_WIDTHS = (12, 20, 32, 32, 56, 56, 32)
 PRUNED_WIDTHS = (8, 16, 24, 24, 40, 40, 24)
 
@@ -39,6 +70,7 @@ PRUNED_WIDTHS = (8, 16, 24, 24, 40, 40, 24)
 class Weights:
     kernels: Sequence[Floats]
     biases: Sequence[Floats]
+    architecture: Architecture = PCEN_ARCHITECTURE
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -50,50 +82,76 @@ class Weights:
             **{f"bias_{index}": bias for index, bias in enumerate(self.biases)},
         }
 
-    @staticmethod
-    def from_arrays(arrays: Mapping[str, NDArray[Any]]) -> "Weights":
-        layers = range(len(FULL_WIDTHS) + 1)
-        return Weights(
-            [arrays[f"kernel_{index}"] for index in layers],
-            [arrays[f"bias_{index}"] for index in layers],
-        )
+    @classmethod
+    def from_arrays(
+        cls, arrays: Mapping[str, NDArray[Any]], architecture: Architecture = PCEN_ARCHITECTURE
+    ) -> Self:
+        layers = range(sum(name.startswith("kernel_") for name in arrays))
+        kernels, biases = ([arrays[f"{name}_{index}"] for index in layers] for name in ("kernel", "bias"))
+        return cls(kernels, biases, architecture)
+
+    def for_birds_only(self) -> "Weights":
+        kernels, biases = ([*each[:-1], each[-1][..., :1]] for each in (self.kernels, self.biases))
+        return Weights(kernels, biases, self.architecture)
 
 
-def with_margins(features: tf.Tensor) -> tf.Tensor:
+def with_margins(rows: tf.Tensor, features: Features = PCEN_FEATURES) -> tf.Tensor:
     """From a front end's output to the network's input. The last frame is not whole, and is zero too."""
-    padded = tf.pad(features, ((0, 0), (MARGIN_FRAMES, MARGIN_FRAMES + 1), (0, 0)))
-    return tf.reshape(padded, (tf.shape(padded)[0], -1, BANDS, features.shape[2] // BANDS))
+    padded = tf.pad(rows, ((0, 0), (features.margin_frames, features.margin_frames + 1), (0, 0)))
+    return tf.reshape(padded, (tf.shape(padded)[0], -1, features.bands, rows.shape[2] // features.bands))
 
 
 def build(
-    widths: Sequence[int], channels: int, frames: int | None = None, batch: int | None = None
+    widths: Sequence[int],
+    channels: int,
+    architecture: Architecture = PCEN_ARCHITECTURE,
+    outputs: int = 1,
+    *,
+    frames: int | None = None,
+    batch: int | None = None,
+    precision: str = "float32",
 ) -> keras.Model:
-    """From (scene, frame, band, channel) to a logit per window."""
-    layers = keras.layers
-    rows = spectrogram = keras.Input((frames, BANDS, channels), batch)
-    for width, (kernel, strides) in zip(widths, STEP_LAYERS, strict=False):
-        rows = layers.Conv2D(width, kernel, strides, activation="relu", kernel_initializer="he_normal")(rows)
-    rows = layers.MaxPool2D((2 * _HOP_STEPS, 1), (_HOP_STEPS, 1), name="pool")(rows)
-    rows = layers.Conv2D(widths[-1], 1, activation="relu")(rows)
-    return keras.Model(spectrogram, layers.Conv2D(1, 1)(rows))
+    """From (scene, frame, band, channel) to each window's logits. `precision` is the step layers'."""
+    layers, hop_steps, remaining = keras.layers, architecture.hop_steps, iter(widths)
+    rows = spectrogram = keras.Input((frames, architecture.features.bands, channels), batch)
+    for kernel, strides, is_maximum in architecture.step_layers:
+        if is_maximum:
+            rows = layers.MaxPool2D(kernel, strides, dtype=precision)(rows)
+        else:
+            options = {"activation": "relu", "kernel_initializer": "he_normal", "dtype": precision}
+            rows = layers.Conv2D(next(remaining), kernel, strides, **options)(rows)
+    rows = layers.MaxPool2D((2 * hop_steps, 1), (hop_steps, 1), name="pool")(rows)
+    rows = layers.Conv2D(next(remaining), 1, activation="relu")(rows)
+    return keras.Model(spectrogram, layers.Conv2D(outputs, 1)(rows))
 
 
-def restore(weights: Weights, frames: int | None = None, batch: int | None = None) -> keras.Model:
-    network = build(weights.widths, weights.kernels[0].shape[2], frames, batch)
+def restore(weights: Weights, **options: Any) -> keras.Model:
+    """`options` go to `build`."""
+    channels, outputs = weights.kernels[0].shape[2], len(weights.biases[-1])
+    network = build(weights.widths, channels, weights.architecture, outputs, **options)
     network.set_weights(
         [array for pair in zip(weights.kernels, weights.biases, strict=True) for array in pair]
     )
     return network
 
 
-def weights_of(network: keras.Model) -> Weights:
+def with_step_head(network: keras.Model) -> keras.Model:
+    """A second head says which steps hold the sound. It speeds up learning, and is then dropped."""
+    head = keras.layers.Conv2D(network.output.shape[-1], 1, kernel_initializer="zeros")
+    return keras.Model(network.input, [network.output, head(network.get_layer("pool").input)])
+
+
+def weights_of(network: keras.Model, architecture: Architecture = PCEN_ARCHITECTURE) -> Weights:
     arrays = network.get_weights()
-    return Weights(arrays[::2], arrays[1::2])
+    return Weights(arrays[::2], arrays[1::2], architecture)
 
 
 def operations(weights: Weights, streaming: bool) -> Operations:
     """In float, for the rows that one more window adds to a stream, or for a window alone."""
-    alone, longer = (restore(weights, INPUT_FRAMES + more).layers[1:] for more in (0, HOP_FRAMES))
+    features = weights.architecture.features
+    alone, longer = (
+        restore(weights, frames=features.input_frames + more).layers[1:] for more in (0, features.hop_frames)
+    )
     comparisons = multiply_adds = 0
     for layer, extended in zip(alone, longer, strict=True):
         _, rows, columns, channels = layer.output.shape

@@ -28,4 +28,4 @@ def prune(weights: Weights, widths: Sequence[int], inputs: Floats) -> Weights:
         biases[layer + 1] = biases[layer + 1] + lost_mean @ kernels[layer + 1].sum(axis=(0, 1))
         kernels[layer], biases[layer] = kernels[layer][..., kept], biases[layer][kept]
         kernels[layer + 1] = kernels[layer + 1][:, :, kept]
-    return Weights(kernels, biases)
+    return Weights(kernels, biases, weights.architecture)

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.random import Generator
 
 from aru.audio.windows import RATE_HZ
-from aru.detectors.cnn.features import FRAMING
 from aru.labels.recording import BIRD, NO_BIRD, Recording
 from aru.training import effects
-from aru.training.clips import Clip
+from aru.training.clips import NO_SPEECH, Clip
+from aru.training.prominence import FRAME_SAMPLES
 from aru.training.scenes import SCENE_FRAMES, SCENE_SAMPLES, SceneMixer
 from aru.training.synthetic import coloured_noise
 
@@ -44,12 +44,12 @@ def _phrase(rng: Generator, is_song: bool) -> Clip:
         phrase[start : start + len(sound)] = sound / np.abs(sound).max() * rng.uniform(0.4, 1)
         start += len(sound) + int(gap_s * rng.uniform(0.6, 1.6) * RATE_HZ)
     phrase = phrase[:SCENE_SAMPLES]
-    sounding = np.abs(phrase).reshape(SCENE_FRAMES, FRAMING.step_samples).max(axis=1) > 0.05
+    sounding = np.abs(phrase).reshape(SCENE_FRAMES, FRAME_SAMPLES).max(axis=1) > 0.05
     samples = phrase + coloured_noise(rng, SCENE_SAMPLES) * 10 ** rng.uniform(
         -3 + is_song * 1.5, is_song * 0.4
     )
     truth = np.where(sounding & is_song, BIRD, NO_BIRD).astype(np.int8)
-    return Clip(samples.astype(np.float32), truth, _SYNTHETIC)
+    return Clip(samples.astype(np.float32), truth, np.full_like(truth, NO_SPEECH), _SYNTHETIC)
 
 
 def _note(rng: Generator, pitch_hz: float, brightness: float) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from aru.audio.windows import Floats
+from aru.detectors.cnn.features import PCEN_FEATURES, Features
 from aru.detectors.cnn.training.examples import Examples
 from aru.detectors.cnn.training.fitting import Course, Rehearsal, fit
 from aru.detectors.cnn.training.network import (
@@ -41,6 +42,7 @@ class Trainer:
     rng: Generator
     steps: int
     strategy: Strategy
+    features: Features = PCEN_FEATURES
 
     def at_full_width(self) -> Weights:
         start = weights_of(build(FULL_WIDTHS, self.front_end.channels))
@@ -58,7 +60,9 @@ class Trainer:
     def network_inputs(self, examples: Examples) -> Floats:
         """Enough to stand for them all."""
         batches = np.split(examples.batch(self.rng, 8 * BATCH_SCENES)[0], 8)
-        return np.concatenate([with_margins(self.front_end(each, training=True)) for each in batches])
+        return np.concatenate(
+            [with_margins(self.front_end(each, training=True), self.features) for each in batches]
+        )
 
     @property
     def _early_steps(self) -> int:

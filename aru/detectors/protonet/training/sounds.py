@@ -10,7 +10,7 @@ from scipy.ndimage import uniform_filter1d
 from aru.audio.windows import Floats
 from aru.detectors.protonet.features import MIN_CALL_FRAMES, bands_of, span_frames
 from aru.labels.recording import Recording
-from aru.training.clips import over_floor, read_at_model_rate
+from aru.training.clips import read_at_model_rate
 
 _MIN_PROMINENCE_DB = 14.0
 # A call lasts while it is within this of its peak.
@@ -53,7 +53,8 @@ def audible_frames(recording: Recording, bands: Floats) -> NDArray[np.bool_]:
 
 def prominent_calls(bands: Floats) -> list[Mark]:
     """A clip's label does not say when it calls, so these stand in: its loudest sounds, loudest first."""
-    over_db = 10 * np.log10(over_floor(uniform_filter1d(bands.astype(np.float64), 3, axis=0).clip(1e-15)))
+    smooth = uniform_filter1d(bands.astype(np.float64), 3, axis=0).clip(1e-15)
+    over_db = 10 * np.log10(smooth / np.sort(smooth, axis=0)[len(smooth) // 4])
     level_db = 10 * np.log10(uniform_filter1d(bands[:, 2:].max(axis=1), 3, output=float).clip(1e-15))
     prominence_db = over_db[:, 2:].max(axis=1)
     is_free, calls = np.ones(len(bands), bool), list[Mark]()

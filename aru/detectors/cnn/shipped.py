@@ -1,0 +1,137 @@
+"""The shipped networks, the larger ones that teach them, and those that check the training labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from aru.audio.windows import Floats
+from aru.detectors.cnn.features import PCEN_FEATURES, Features
+from aru.detectors.cnn.training.examples import BandExamples, band_examples
+from aru.detectors.cnn.training.network import Architecture, StepLayer, Weights
+from aru.detectors.cnn.training.pruning import prune
+from aru.detectors.cnn.training.quantising import quantise
+from aru.detectors.cnn.training.teaching import Lesson, answers_of, learn, network_input, untrained
+from aru.detectors.model_file import ModelFile
+from aru.detectors.spectrogram import Framing, widening_edge_bins
+from aru.training.clips import Clip
+from aru.training.progress import counting
+from aru.training.scenes import SceneMixer
+from aru.training.workshop import Arrays, Workshop, side_by_side
+
+# The maxima over bands let one filter serve voices of any pitch.
+STANDARD = Architecture(
+    replace(PCEN_FEATURES, front_end="contrast", margin_frames=43),
+    (
+        StepLayer((4, 4), (2, 2)),
+        StepLayer((3, 3), (1, 2)),
+        StepLayer((2, 1), (2, 1), is_maximum=True),
+        StepLayer((3, 3)),
+        StepLayer((2, 2), (2, 1), is_maximum=True),
+        StepLayer((3, 3)),
+        StepLayer((1, 3), (1, 3), is_maximum=True),
+        StepLayer((3, 2)),
+        StepLayer((6, 1)),
+    ),
+)
+MICRO = Architecture(
+    Features("contrast", Framing(500, 250), tuple(widening_edge_bins(40).tolist()), margin_frames=27),
+    (
+        StepLayer((4, 4), (2, 2)),
+        StepLayer((4, 3), (2, 1)),
+        StepLayer((1, 3), (1, 2), is_maximum=True),
+        StepLayer((4, 3), (2, 1)),
+        StepLayer((1, 3), (1, 3), is_maximum=True),
+        StepLayer((3, 2)),
+        StepLayer((4, 1)),
+    ),
+)
+
+
+class Pupil(NamedTuple):
+    architecture: Architecture
+    full_widths: tuple[int, ...]
+    pruned_widths: tuple[int, ...]
+    steps: int
+
+
+PUPILS = {
+    "cnn": Pupil(STANDARD, (16, 32, 48, 48, 64, 64, 32), (16, 20, 32, 32, 48, 40, 28), 20_000),
+    "cnn-micro": Pupil(MICRO, (16, 24, 32, 48, 48, 32), (8, 16, 24, 32, 28, 24), 30_000),
+}
+FULL_WIDTH_SHARE = 0.25
+TEACHERS, TEACHER_WIDTHS, TEACHER_STEPS = 2, (32, 48, 64, 64, 96, 96, 64), 8_000
+# Two threads each mix this many.
+SCENES_PER_PART = 60_000
+JUDGE_STEPS, JUDGE_SCENES = 2_500, 15_000
+_SAMPLE_SCENES = 512
+
+
+def judges(workshop: Workshop, folds: Sequence[Sequence[Clip]]) -> list[ModelFile]:
+    """A quickly trained model for each fold of the clips."""
+
+    def trained(index: int, rng: Generator) -> Arrays:
+        (examples,) = _mixed([STANDARD.features], folds[index], workshop.scaled(JUDGE_SCENES), rng)
+        lesson = Lesson(f"Training judge {index}", examples, workshop.scaled(JUDGE_STEPS))
+        weights = learn(untrained(STANDARD, PUPILS["cnn"].pruned_widths, rng), lesson, rng)
+        return {**weights.arrays(), "inputs": _sample(examples, rng)}
+
+    stages = side_by_side(lambda i: workshop.stage(f"judge-{i}", partial(trained, i)), range(len(folds)))
+    return [quantise(Weights.from_arrays(each, STANDARD), each["inputs"], {}) for each in stages]
+
+
+def rebuild(name: str, workshop: Workshop) -> ModelFile:
+    pupil = PUPILS[name]
+
+    def trained(rng: Generator) -> Arrays:
+        answers, examples = _answers(workshop), _scenes(workshop, name)
+        steps = workshop.scaled(pupil.steps)
+        early_steps = max(1, round(steps * FULL_WIDTH_SHARE))
+        early = Lesson(f"Training {name}", examples, early_steps, fading_share=0.1, answers=answers)
+        late = Lesson(f"Training {name} after pruning", examples, steps - early_steps, answers=answers)
+        inputs = _sample(examples, rng)
+        full = learn(untrained(pupil.architecture, pupil.full_widths, rng), early, rng)
+        return {**learn(prune(full, pupil.pruned_widths, inputs), late, rng).arrays(), "inputs": inputs}
+
+    arrays = workshop.stage(name, trained)
+    return quantise(Weights.from_arrays(arrays, pupil.architecture), arrays["inputs"], {})
+
+
+def _answers(workshop: Workshop) -> Floats:
+    """The teachers' mean logits for every scene."""
+    examples = _scenes(workshop, "cnn")
+
+    def trained(index: int, rng: Generator) -> Arrays:
+        lesson = Lesson(f"Training teacher {index}", examples, workshop.scaled(TEACHER_STEPS))
+        weights = learn(untrained(STANDARD, TEACHER_WIDTHS, rng), lesson, rng)
+        return {**weights.arrays(), "answers": answers_of(weights, examples)}
+
+    stages = side_by_side(lambda i: workshop.stage(f"teacher-{i}", partial(trained, i)), range(TEACHERS))
+    return np.asarray(np.mean([each["answers"] for each in stages], axis=0))
+
+
+def _scenes(workshop: Workshop, name: str) -> BandExamples:
+    """All networks learn from the same scenes, each through its own features."""
+    wanted = {each: pupil.architecture.features for each, pupil in PUPILS.items()}
+
+    def mixed(rng: Generator) -> Arrays:
+        examples = _mixed(list(wanted.values()), workshop.clips, workshop.scaled(SCENES_PER_PART), rng)
+        return {"truth": examples[0].truth} | {key: e.scaled for key, e in zip(wanted, examples, strict=True)}
+
+    parts = side_by_side(lambda index: workshop.stage(f"scenes-{index}", mixed), range(2))
+    scaled, truth = (np.concatenate([part[key] for part in parts]) for key in (name, "truth"))
+    return BandExamples(wanted[name], scaled, truth)
+
+
+def _mixed(wanted: list[Features], clips: Sequence[Clip], count: int, rng: Generator) -> list[BandExamples]:
+    mixer = SceneMixer(clips)
+    return band_examples(wanted, (mixer.scene(rng) for _ in counting("Mixing scenes", count)), count)
+
+
+def _sample(examples: BandExamples, rng: Generator) -> Floats:
+    """Enough of the network's inputs to stand for them all."""
+    chosen = rng.integers(len(examples.truth), size=min(_SAMPLE_SCENES, len(examples.truth)))
+    return network_input(examples.log_bands(chosen), examples.features)

@@ -1,0 +1,59 @@
+"""Mend the labels of training clips with the scores of our own models. What changes is model-labelled.
+
+A label is only ever made unsure, never turned into its opposite.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from aru.audio.windows import Floats
+from aru.labels.recording import BIRD, UNSURE
+from aru.training.clips import NO_SPEECH, Clip
+from aru.training.prominence import prominence_db, smooth_bands
+from aru.training.scenes import HOP_FRAMES
+
+# A noise that scores this high with a stranger probably hides a bird.
+_HIDDEN_BIRD = 0.7
+# These are often taken for birds themselves, and are the examples that a model needs most.
+_MIMICS, _HIDDEN_AMONG_MIMICS = ("frog", "crickets", "grasshoppers", "summer-night"), 0.93
+_HIDDEN_SPEECH = 0.5
+_CLEAR_CALL_DB = 16
+# A clip that a stranger gets wholly wrong comes up this many times more, on top of its usual share.
+_MINING = 3.0
+
+
+def relabelled(clip: Clip, stranger: Floats, familiar: Floats) -> Clip:
+    """Each holds scores by (window, birds or speech): of a model that did not train on the clip, and of one
+    that did. A stranger cannot have learned a wrong label, but may never have heard such a bird."""
+    (bird, speech), (familiar_bird, _) = (_by_frame(each, len(clip.truth)) for each in (stranger, familiar))
+    doubted = np.zeros(len(clip.truth), bool)
+    if clip.recording.events is None and clip.recording.has_bird:
+        doubted = _unlikely_calls(clip, np.maximum(bird, familiar_bird), speech)
+    elif clip.recording.events is None:
+        doubted = bird > (_HIDDEN_AMONG_MIMICS if clip.recording.label in _MIMICS else _HIDDEN_BIRD)
+    truth = np.where(doubted, UNSURE, clip.truth).astype(np.int8)
+    # Recordists talk, and so do those who pass by.
+    is_talk = (clip.speech == NO_SPEECH) & (speech > _HIDDEN_SPEECH) & clip.recording.has_bird
+    judged = truth == BIRD if BIRD in truth else truth != UNSURE
+    error = float(np.abs(bird - truth)[judged].mean()) if judged.any() else 0.0
+    return replace(
+        clip,
+        truth=truth,
+        speech=np.where(is_talk, UNSURE, clip.speech).astype(np.int8),
+        emphasis=clip.emphasis * (1 + _MINING * error),
+    )
+
+
+def _unlikely_calls(clip: Clip, bird: Floats, speech: Floats) -> np.ndarray:
+    """The guessed calls that are gusts, knocks or words. A clear sound has the benefit of the doubt."""
+    is_clear = prominence_db(smooth_bands(clip.samples)) >= _CLEAR_CALL_DB
+    # The label says that there is a bird, so a clear sound is held only against the clip's best.
+    least = np.where(is_clear, 0.15 * bird.max(), 0.35)
+    return np.asarray((bird < least) | (speech > np.maximum(bird, _HIDDEN_SPEECH)))
+
+
+def _by_frame(scores: Floats, frames: int) -> Floats:
+    """By (output, frame): the mean of the two windows that hold each frame."""
+    padded = np.concatenate([scores[:1], scores, scores[-1:]])
+    return np.repeat((padded[:-1] + padded[1:]) / 2, HOP_FRAMES, axis=0)[:frames].T

@@ -1,0 +1,45 @@
+"""What the rebuilding of the shipped models shares: clips, a seed, and the finished stages."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from aru.training.clips import Clip
+
+Arrays = Mapping[str, NDArray[Any]]
+Given, Made = TypeVar("Given"), TypeVar("Made")
+
+
+@dataclass(frozen=True)
+class Workshop:
+    clips: Sequence[Clip]
+    folder: Path
+    seed: int
+    # Scales every count of scenes and steps, for a quick trial.
+    effort: float = 1.0
+
+    def scaled(self, count: int) -> int:
+        return max(2, round(count * self.effort))
+
+    def stage(self, name: str, make: Callable[[Generator], Arrays]) -> Arrays:
+        """Each stage has random numbers of its own, so taking one from the folder changes no later one."""
+        path = self.folder / f"{name}.npz"
+        if not path.exists():
+            arrays = make(np.random.default_rng([self.seed, *name.encode()]))
+            self.folder.mkdir(parents=True, exist_ok=True)
+            np.savez(unfinished := path.with_suffix(".part.npz"), allow_pickle=False, **arrays)
+            unfinished.replace(path)
+        with np.load(path) as archive:
+            return dict(archive)
+
+
+def side_by_side(job: Callable[[Given], Made], items: Iterable[Given]) -> list[Made]:
+    """NumPy and TensorFlow let threads run at once, and one small network cannot fill two cores."""
+    with ThreadPoolExecutor() as threads:
+        return list(threads.map(job, items))
