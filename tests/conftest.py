@@ -1,5 +1,6 @@
 import sys
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -63,10 +64,11 @@ def mixer(site):
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
-    """A shipped model's export, made once for all the tests that ask for the same one."""
+    """A model's export, made once for all the tests that ask for the same one."""
 
     @cache
     def build(name, target, rate_hz=32_000, **options):
-        return Build(tmp_path_factory.mktemp(name), load_model(name).file, target, rate_hz, **options)
+        folder = tmp_path_factory.mktemp(Path(name).stem)
+        return Build(folder, load_model(name).file, target, rate_hz, **options)
 
     return build

@@ -10,16 +10,16 @@ from aru.export.c_source import Generated
 from aru.pipeline.segments import MAX_SEGMENT_S, PADDING_S
 
 
-def spectra(framing: Framing) -> Generated:
-    if framing.frame_samples != 2 * framing.step_samples or framing.step_samples % 8:
-        raise ValueError("its frames do not overlap by half, in steps of a multiple of 8 samples")
+def spectra(framing: Framing, edge_bins: NDArray[np.intp] = spectrogram.BAND_EDGE_BINS) -> Generated:
+    if framing.frame_samples != 2 * framing.step_samples or framing.step_samples < 8:
+        raise ValueError("its frames do not overlap by half, in steps of at least 8 samples")
     groups = np.arange(FFT_SAMPLES // 8, dtype=np.uint8)
     return Generated(
         macros={
             "FRAME_SAMPLES": framing.frame_samples,
             "STEP_SAMPLES": framing.step_samples,
             "FFT_SAMPLES": FFT_SAMPLES,
-            "BANDS": spectrogram.BANDS,
+            "BANDS": len(edge_bins) - 1,
             "SILENT_POWER": spectrogram.SILENT_POWER,
             "LEAKAGE_SHARE": spectrogram.LEAKAGE_SHARE,
         },
@@ -28,7 +28,7 @@ def spectra(framing: Framing) -> Generated:
             "twiddles": unit_circle(-np.arange(3 * FFT_SAMPLES // 4) / FFT_SAMPLES),
             # Each point's four base-4 digits, backwards.
             "reversed_digits": (groups & 3) << 6 | (groups & 12) << 2 | (groups & 48) >> 2,
-            "band_edge_bins": spectrogram.BAND_EDGE_BINS.astype(np.uint8),
+            "band_edge_bins": edge_bins.astype(np.uint16),
         },
     )
 

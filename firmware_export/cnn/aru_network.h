@@ -1,32 +1,17 @@
-/* The int8 network, run a row of time at a time, so that overlapping windows share all their work. */
+/* From a stream's rows to a verdict for each window. Beyond either end of the stream, the input is zero. */
 #ifndef ARU_NETWORK_H
 #define ARU_NETWORK_H
 
-#include "aru_config.h"
+#include "aru_kernels.h"
+#include "aru_verdict.h"
 
-/* Output channels are computed so many at once, and padded to a multiple of it. */
-#define ARU_CHANNEL_GROUP 4
+/* Gives it the margin before the stream. */
+void aru_network_start(aru_network *network);
 
-/* Rows are time, and columns frequency. Every value is held less its zero point. */
-typedef struct {
-    const int16_t *weights; /* NULL for a maximum */
-    const int32_t *scaling; /* bias, multiplier and shift of each output channel */
-    int lines_at;           /* where its input lies in `lines`, by column, then row, then channel */
-    int in_columns, in_channels, out_columns, out_channels;
-    int kernel_rows, kernel_columns, row_stride, column_stride;
-    int lowest, highest;
-} aru_layer;
+/* Takes the next row, and returns whether that completed a verdict. */
+bool aru_network_push(aru_network *network, const int8_t row[ARU_ROW_VALUES], aru_verdict *verdict);
 
-extern const aru_layer aru_layers[ARU_LAYERS];
-
-/* All zeros at the start of a stream. */
-typedef struct {
-    int rows[ARU_LAYERS];
-    int16_t lines[ARU_LINE_VALUES];
-    int16_t output[ARU_CHANNEL_GROUP];
-} aru_network;
-
-/* Takes the next row of the TFLite input. Returns the score that it completes, or a negative number. */
-float aru_predict(aru_network *network, const int8_t row[ARU_INPUT_COLUMNS * ARU_INPUT_CHANNELS]);
+/* Judges the next window of a stream that has ended. */
+aru_verdict aru_network_finish(aru_network *network);
 
 #endif

@@ -22,7 +22,7 @@ static uint8_t quantise(float feature, float offset, float scale)
     return (uint8_t)aru_min(aru_max((companded - offset) * scale + 0.5f, 0), 255);
 }
 
-static float score_window(aru_scorer *scorer)
+static aru_verdict score_window(aru_scorer *scorer)
 {
     float features[ARU_FEATURES];
     uint8_t levels[ARU_FEATURES];
@@ -34,18 +34,18 @@ static float score_window(aru_scorer *scorer)
     memcpy(scorer->bands_db, scorer->bands_db + HOP_FRAMES, sizeof scorer->bands_db / 2);
     memcpy(scorer->amps, scorer->amps + HOP_FRAMES, sizeof scorer->amps / 2);
     scorer->frames -= HOP_FRAMES;
-    return aru_predict(levels);
+    return (aru_verdict){aru_predict(levels), 0};
 }
 
-bool aru_scorer_push(aru_scorer *scorer, const float power[ARU_BINS], float *score)
+bool aru_scorer_push(aru_scorer *scorer, const float power[ARU_BINS], aru_verdict *verdict)
 {
     add_frame(scorer, power);
     if (scorer->frames < ARU_WINDOW_FRAMES) return false;
-    *score = score_window(scorer);
+    *verdict = score_window(scorer);
     return true;
 }
 
-float aru_scorer_finish(aru_scorer *scorer)
+aru_verdict aru_scorer_finish(aru_scorer *scorer)
 {
     if (scorer->frames == 0) {
         const float silence[ARU_BINS] = {0};

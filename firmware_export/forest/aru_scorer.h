@@ -3,6 +3,7 @@
 #define ARU_SCORER_H
 
 #include "aru_amps.h"
+#include "aru_verdict.h"
 
 /* How many frames past a window's end are needed to score it. */
 #define ARU_LOOKAHEAD_FRAMES 0
@@ -16,10 +17,10 @@ typedef struct {
     aru_noise_reducer reducer;
 } aru_scorer;
 
-/* Takes the next frame's spectrum, and returns whether that completed a score. */
-bool aru_scorer_push(aru_scorer *scorer, const float power[ARU_BINS], float *score);
+/* Takes the next frame's spectrum, and returns whether that completed a verdict. */
+bool aru_scorer_push(aru_scorer *scorer, const float power[ARU_BINS], aru_verdict *verdict);
 
-/* Scores the next window of a stream that has ended. */
-float aru_scorer_finish(aru_scorer *scorer);
+/* Judges the next window of a stream that has ended. */
+aru_verdict aru_scorer_finish(aru_scorer *scorer);
 
 #endif

@@ -13,14 +13,14 @@ void aru_init(aru_state *state, aru_callback *on_event, void *context)
     aru_resampler_init(&state->resampler);
 }
 
-static void report_window(aru_state *state, float score)
+static void report_window(aru_state *state, aru_verdict verdict)
 {
     const uint64_t start = (uint64_t)state->windows++ * ARU_HOP_SAMPLES;
     const uint64_t whole_end = start + 2 * ARU_HOP_SAMPLES;
     const uint64_t end = whole_end < state->heard_samples ? whole_end : state->heard_samples;
-    const aru_event window = {ARU_SCORE, start, end, score, score >= state->threshold};
+    const aru_event window = {ARU_SCORE, start, end, verdict.score, verdict.score >= state->threshold};
     state->listener.on_event(state->listener.context, &window);
-    aru_segmenter_judge(&state->segmenter, window.flagged, score, state->heard_samples, &state->listener);
+    aru_segmenter_judge(&state->segmenter, window.flagged, window.score, state->heard_samples, &state->listener);
 }
 
 /* Frames overlap by half, so each step of audio completes one. */
@@ -29,9 +29,10 @@ static void take_step(aru_state *state)
     float *newer_half = state->frame + ARU_STEP_SAMPLES;
     aru_resample(&state->resampler, newer_half);
     if (state->has_half_frame) {
-        float power[ARU_BINS], score;
+        float power[ARU_BINS];
+        aru_verdict verdict;
         aru_power_spectrum(state->frame, power);
-        if (aru_scorer_push(&state->scorer, power, &score)) report_window(state, score);
+        if (aru_scorer_push(&state->scorer, power, &verdict)) report_window(state, verdict);
     }
     memcpy(state->frame, newer_half, ARU_STEP_SAMPLES * sizeof *newer_half);
     state->has_half_frame = true;

@@ -68,7 +68,9 @@ static void filter_four(const int16_t *input, float *output)
 
 static void filter(const int16_t *input, float *output)
 {
-    for (int i = 0; i < ARU_STEP_SAMPLES; i += 8) {
+    for (int next = 0; next < ARU_STEP_SAMPLES; next += 8) {
+        /* If eights do not fill a step, the last eight overlap those before. */
+        const int i = ARU_STEP_SAMPLES % 8 && next > ARU_STEP_SAMPLES - 8 ? ARU_STEP_SAMPLES - 8 : next;
         filter_four(input + i * ARU_DECIMATION, output + i);
         filter_four(input + (i + 1) * ARU_DECIMATION, output + i + 1);
     }

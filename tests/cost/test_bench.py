@@ -19,6 +19,7 @@ from tests.needs import need
 ARU = Path(sys.executable).with_name("aru")
 BUDGETS = {
     "cnn": {"flash_bytes": 64_000, "ram_bytes": 24_000, "instructions_per_audio_second": 12_000_000},
+    "cnn-micro": {"flash_bytes": 36_000, "ram_bytes": 13_000, "instructions_per_audio_second": 6_500_000},
     "forest": {"flash_bytes": 230_000, "ram_bytes": 96_000, "instructions_per_audio_second": 30_000_000},
 }
 
@@ -100,5 +101,5 @@ def test_the_profile_counts_known_instructions_and_stack(cross_tools, tmp_path):
 def test_without_the_cross_tools_it_prints_the_rest(tmp_path):
     done = bench(env={**os.environ, "PATH": str(tmp_path)})
     assert "gcc-arm-none-eabi" in done.stderr and done.stderr.count("\n") == 1
-    assert done.stdout.count("as the thesis counts") == 3 and "Flash" not in done.stdout
+    assert done.stdout.count("as the thesis counts") == 4 and "Flash" not in done.stdout
     assert "protonet, from 32000 Hz" in done.stdout

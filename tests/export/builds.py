@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from aru.cost.cortex_m4 import PACKAGES, missing_tools
 from aru.export.folder import export
@@ -13,6 +14,12 @@ from aru.export.options import Codegen, Target
 from tests.needs import need, need_program
 
 SANITISED = "-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+# No shipped model has this front end, and users' own do.
+PCEN_CNN = str(Path(__file__).parents[1] / "released/0.1.0/cnn.aru")
+
+each_model = pytest.mark.parametrize(
+    "name", ["forest", "cnn", "cnn-micro", pytest.param(PCEN_CNN, id="pcen")]
+)
 
 
 class Build:

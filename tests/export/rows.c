@@ -1,13 +1,14 @@
-/* Feeds the network rows of its int8 input, and prints each int8 output. */
+/* Feeds the network rows of its int8 input, and prints each window's int8 outputs. */
 #include <stdio.h>
 
-#include "aru_network.h"
+#include "aru_kernels.h"
 
 int main(void)
 {
     static aru_network network;
-    int8_t row[ARU_INPUT_COLUMNS * ARU_INPUT_CHANNELS];
+    int8_t row[ARU_ROW_VALUES];
     while (fread(row, sizeof row, 1, stdin))
-        if (aru_predict(&network, row) >= 0) printf("%d\n", network.output[0] + ARU_OUTPUT_ZERO_POINT);
+        if (aru_predict(&network, row))
+            for (int i = 0; i < ARU_OUTPUTS; i++) printf("%d\n", network.output[i] + ARU_OUTPUT_ZERO_POINT);
     return 0;
 }

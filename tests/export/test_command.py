@@ -17,7 +17,7 @@ def export(*arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
-@pytest.mark.parametrize("name", ["forest", "cnn"])
+@pytest.mark.parametrize("name", ["forest", "cnn", "cnn-micro"])
 def test_a_plain_install_exports(name, tmp_path):
     done = export("--model", name, "--target", "linux", "--sample-rate", "48000", "--out", tmp_path / "a b")
     assert done.returncode == 0, done.stderr

@@ -9,9 +9,8 @@ import soundfile
 
 from aru.audio.demo import RATE_HZ, soundscape
 from aru.detectors.loading import load_model
+from tests.export.builds import each_model
 from tests.export.segments import python_segments
-
-each_model = pytest.mark.parametrize("name", ["forest", "cnn"])
 
 
 @pytest.fixture

@@ -10,13 +10,11 @@ from aru.cost.audio import bench_audio
 from aru.detectors.loading import load_model
 from aru.export.resampling import resampler
 from aru.pipeline.scoring import score
-from tests.export.builds import SANITISED
+from tests.export.builds import PCEN_CNN, SANITISED, each_model
 from tests.export.segments import python_segments
 
 SCORE, START, KEEP, END = range(4)
 YEAR_S = 366 * 24 * 3600
-
-each_model = pytest.mark.parametrize("name", ["forest", "cnn"])
 
 
 @pytest.fixture
@@ -41,7 +39,8 @@ def assert_parity(name, machine, scores, samples, rate_hz):
     assert expected.min() < threshold < expected.max()
     gap, agreement = np.abs(scores - expected), np.mean((scores >= threshold) == (expected >= threshold))
     figures = f"{rate_hz} | {len(gap)} | {gap.mean():.4f} | {gap.max():.3f} | {agreement:.1%}"
-    print(f"\n| `{name}` | {machine} | {figures} |")  # a row of docs/cost.md
+    title = "A CNN with PCEN" if name == PCEN_CNN else f"`{name}`"
+    print(f"\n| {title} | {machine} | {figures} |")  # a row of docs/cost.md
     assert gap.mean() <= 0.01
     assert agreement >= 0.99
 
@@ -68,7 +67,22 @@ def test_scores_on_the_emulated_cortex_m4(name, built, recordings, tmp_path):
 def test_a_stream_may_end_anywhere(name, rate_hz, events):
     song, ratio = bench_audio(rate_hz), rate_hz // 16_000
     assert events(name, song[:0], rate_hz=rate_hz).size == 0
-    for length in 1, 399, 400, 8_000, 8_200, 16_000, 16_001, 16_160, 24_199, 24_200, 32_000, 43_210:
+    for length in (
+        1,
+        399,
+        400,
+        500,
+        8_000,
+        8_200,
+        16_000,
+        16_001,
+        16_160,
+        24_199,
+        24_200,
+        24_250,
+        32_000,
+        43_210,
+    ):
         samples = song[: length * ratio + ratio // 2]
         windows = of_kind(SCORE, events(name, samples, rate_hz=rate_hz))
         expected = score(load_model(name), to_floats(samples), rate_hz)

@@ -1,4 +1,4 @@
-"""A chain of int8 layers as the tables that aru_network.c runs."""
+"""A chain of int8 layers as the tables that aru_kernels.c runs."""
 
 import math
 from typing import Any
@@ -32,13 +32,14 @@ def network_source(layers: list[Layer], scores: NDArray[np.floating]) -> Generat
         channels = _rounded_up(layer.output.channels, _CHANNEL_GROUP)
 
     table = "".join(f"    {{\n{entry}    }},\n" for entry in entries)
-    source = f'{NOTICE}#include "aru_network.h"\n\nconst aru_layer aru_layers[ARU_LAYERS] = {{\n{table}}};\n'
+    source = f'{NOTICE}#include "aru_kernels.h"\n\nconst aru_layer aru_layers[ARU_LAYERS] = {{\n{table}}};\n'
     macros = {
         "LAYERS": len(layers),
         "LINE_VALUES": lines_at + _PATCH_MULTIPLE,
         "INPUT_COLUMNS": first.columns,
         "INPUT_CHANNELS": first.channels,
         "INPUT_ZERO_POINT": first.zero_point,
+        "OUTPUTS": last.channels,
         "OUTPUT_ZERO_POINT": last.zero_point,
     }
     return Generated(macros=macros, weights={**arrays, "scores": scores}, files={"src/aru_layers.c": source})

@@ -5,14 +5,22 @@ from collections.abc import Iterable
 from aru.audio.windows import Floats
 from aru.cost.records import Workload
 from aru.detectors.cnn.export import streaming_layers
-from aru.detectors.cnn.features import FRAMING, HOP_FRAMES
+from aru.detectors.cnn.features import Features
 from aru.detectors.cnn.scorer import Cnn
 from aru.detectors.cnn.tflite import Layer
-from aru.detectors.operations import PCEN_MULTIPLY_ADDS, Operations, frame_multiply_adds
-from aru.detectors.spectrogram import BANDS
+from aru.detectors.operations import (
+    CONTRAST_MULTIPLY_ADDS,
+    PCEN_MULTIPLY_ADDS,
+    Operations,
+    frame_multiply_adds,
+)
 
-# Both exponentials' limits, the ceiling and the top of int8.
-_PCEN_COMPARISONS = 6
+_BAND_OPERATIONS = {
+    # Both exponentials' limits, the ceiling and the top of int8.
+    "pcen": Operations(6, PCEN_MULTIPLY_ADDS),
+    # Both limits of both channels.
+    "contrast": Operations(4, CONTRAST_MULTIPLY_ADDS),
+}
 
 
 def workload(model: Cnn) -> Workload:
@@ -20,18 +28,23 @@ def workload(model: Cnn) -> Workload:
         windows = model.scorer().windows
         return windows.push(samples) + windows.finish()
 
-    layers, rows_per_hop = streaming_layers(model.file), [HOP_FRAMES]
+    layers, rows_per_hop = streaming_layers(model.file), [model.features.hop_frames]
     for layer in layers:
         rows_per_hop.append(rows_per_hop[-1] // layer.strides[0])
-    frame_products = frame_multiply_adds(FRAMING) + BANDS * PCEN_MULTIPLY_ADDS
     return Workload(
         inputs=inputs,
         predict=model.scorer().predict,
-        feature_operations=Operations(HOP_FRAMES * BANDS * _PCEN_COMPARISONS, HOP_FRAMES * frame_products),
+        feature_operations=_feature_operations(model.features),
         model_operations=_operations(layers, rows_per_hop[1:]),
         isolated_operations=_operations(layers, [layer.output.rows for layer in layers]),
-        model_objects=("aru_network", "aru_layers", "aru_weights"),
+        model_objects=("aru_network", "aru_kernels", "aru_layers", "aru_weights"),
     )
+
+
+def _feature_operations(features: Features) -> Operations:
+    band, frames, bands = _BAND_OPERATIONS[features.front_end], features.hop_frames, features.bands
+    frame_products = frame_multiply_adds(features.framing, bands) + bands * band.multiply_adds
+    return Operations(frames * bands * band.comparisons, frames * frame_products)
 
 
 def _operations(layers: list[Layer], output_rows: Iterable[int]) -> Operations:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from aru.detectors.cnn import contrast
 from aru.detectors.cnn.c_network import network_source
-from aru.detectors.cnn.features import FRAMING, HOP_FRAMES, MARGIN_FRAMES
-from aru.detectors.cnn.scorer import NETWORK, Cnn
-from aru.detectors.cnn.tflite import Layer, read_layers
+from aru.detectors.cnn.features import Features
+from aru.detectors.cnn.scorer import NETWORK
+from aru.detectors.cnn.tflite import Activations, Layer, read_layers
 from aru.detectors.model_file import ModelFile
 from aru.detectors.pcen import CEILING, PcenParameters
-from aru.detectors.spectrogram import BANDS
 from aru.errors import AruError
 from aru.export.c_source import NOTICE, Generated, initialiser
 from aru.export.front_end import spectra
@@ -21,14 +21,13 @@ from aru.export.options import Codegen
 def source(file: ModelFile, codegen: Codegen) -> Generated:
     if codegen is Codegen.M2CGEN:
         raise AruError(f"m2cgen writes only forests, and '{file.name}' is a cnn. Leave out --codegen.")
-    layers = streaming_layers(file)
+    features, layers = Features.of(file), streaming_layers(file)
     given, made = layers[0].input, layers[-1].output
     logits = (np.arange(-128, 128) - made.zero_point) * made.scale
-    macros = {"MARGIN_FRAMES": MARGIN_FRAMES, "INPUT_LEVELS_PER_UNIT": 1 / given.scale}
     return (
-        Generated(runtime=("cnn",), macros=macros)
-        | spectra(FRAMING)
-        | _pcen(Cnn(file).pcen)
+        Generated(runtime=("cnn",), macros={"MARGIN_FRAMES": features.margin_frames})
+        | spectra(features.framing, features.edge_bins)
+        | (_pcen(file, features, given) if features.front_end == "pcen" else _contrast(features, given))
         | network_source(layers, scores=0.5 + 0.5 * np.tanh(logits / 2))
         | _tflite_array(file.networks[NETWORK])
     )
@@ -36,28 +35,56 @@ def source(file: ModelFile, codegen: Codegen) -> Generated:
 
 def streaming_layers(file: ModelFile) -> list[Layer]:
     """The layer that spans the whole window has no stride of its own, and gets the one that makes a hop."""
-    layers = read_layers(file.networks[NETWORK])
-    last = layers[-1].output
-    if (last.rows, last.columns, last.channels) != (1, 1, 1):
-        raise ValueError("its network does not end in a single value")
+    features, layers = Features.of(file), read_layers(file.networks[NETWORK])
+    first, last, hop_frames = layers[0].input, layers[-1].output, features.hop_frames
+    if (first.rows, first.columns, first.channels) != (
+        features.input_frames,
+        features.bands,
+        features.channels,
+    ):
+        raise ValueError("its network takes another input than its features")
+    if (last.rows, last.columns) != (1, 1) or last.channels > 2:
+        raise ValueError("its network does not end in one or two values")
     at = [layer.output.rows for layer in layers].index(1)
-    stride, remainder = divmod(HOP_FRAMES, math.prod(layer.strides[0] for layer in layers[:at]))
+    stride, remainder = divmod(hop_frames, math.prod(layer.strides[0] for layer in layers[:at]))
     if remainder or layers[at].kernel[0] != layers[at].input.rows:
-        raise ValueError(f"its time strides do not fit the window and its hop of {HOP_FRAMES} frames")
+        raise ValueError(f"its time strides do not fit the window and its hop of {hop_frames} frames")
     return layers[:at] + [
         replace(layer, strides=(stride if layer is layers[at] else 1, layer.strides[1]))
         for layer in layers[at:]
     ]
 
 
-def _pcen(parameters: PcenParameters) -> Generated:
+def _contrast(features: Features, given: Activations) -> Generated:
+    limits = np.rint(np.array(contrast.LIMITS) / given.scale) + given.zero_point
+    lowest, highest = map(int, limits.clip(-128, 127))
+    return Generated(
+        runtime=("contrast",),
+        macros={
+            "CONTRAST_SMOOTHING": contrast.smoothing(features.hop_frames),
+            "SOUNDING_POWER": contrast.SOUNDING_POWER,
+            "CHANGE_STEPS_PER_LOG": contrast.GAINS[0] / given.scale,
+            "SHAPE_STEPS_PER_LOG": contrast.GAINS[1] / given.scale,
+            "LOWEST_LEVEL": lowest,
+            "HIGHEST_LEVEL": highest,
+        },
+    )
+
+
+def _pcen(file: ModelFile, features: Features, given: Activations) -> Generated:
+    parameters = PcenParameters.from_arrays(file.arrays)
     in_range = (parameters.smoothing > 0) & (parameters.smoothing < 1) & (parameters.delta > 0)
     if not in_range.all():
         raise ValueError("its PCEN parameters are out of range")
     arrays = parameters.arrays() | {"pcen_rest": parameters.delta**parameters.root}
     return Generated(
-        macros={"OPENING_FRAMES": HOP_FRAMES, "PCEN_CEILING": CEILING},
-        tables={name: np.broadcast_to(array, BANDS) for name, array in arrays.items()},
+        runtime=("pcen",),
+        macros={
+            "OPENING_FRAMES": features.hop_frames,
+            "PCEN_CEILING": CEILING,
+            "INPUT_LEVELS_PER_UNIT": 1 / given.scale,
+        },
+        tables={name: np.broadcast_to(array, features.bands) for name, array in arrays.items()},
     )
 
 

@@ -25,14 +25,20 @@ void __wrap_aru_resample(aru_resampler *resampler, float *step)
     resampling_ticks += before - TIMER->value;
 }
 
+#ifdef ARU_LAYERS
+typedef bool prediction;
+#else
+typedef float prediction;
+#endif
+
 /* Either model's aru_predict takes at most two pointers. */
-float __real_aru_predict(void *a, void *b);
-float __wrap_aru_predict(void *a, void *b)
+prediction __real_aru_predict(void *a, void *b);
+prediction __wrap_aru_predict(void *a, void *b)
 {
     const uint32_t before = TIMER->value;
-    const float score = __real_aru_predict(a, b);
+    const prediction made = __real_aru_predict(a, b);
     model_ticks += before - TIMER->value;
-    return score;
+    return made;
 }
 
 static void ignore(void *context, const aru_event *event)

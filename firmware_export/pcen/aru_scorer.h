@@ -1,8 +1,6 @@
-/* The CNN's scorer. Each frame becomes one row of the network's input. */
+/* The scorer of a CNN behind PCEN. Each frame becomes one row of the network's input. */
 #ifndef ARU_SCORER_H
 #define ARU_SCORER_H
-
-#include <stdbool.h>
 
 #include "aru_network.h"
 #include "aru_spectrum.h"
@@ -21,10 +19,10 @@ typedef struct {
     aru_network network;
 } aru_scorer;
 
-/* Takes the next frame's spectrum, and returns whether that completed a score. */
-bool aru_scorer_push(aru_scorer *scorer, const float power[ARU_BINS], float *score);
+/* Takes the next frame's spectrum, and returns whether that completed a verdict. */
+bool aru_scorer_push(aru_scorer *scorer, const float power[ARU_BINS], aru_verdict *verdict);
 
-/* Scores the next window of a stream that has ended. */
-float aru_scorer_finish(aru_scorer *scorer);
+/* Judges the next window of a stream that has ended. */
+aru_verdict aru_scorer_finish(aru_scorer *scorer);
 
 #endif

@@ -1,0 +1,35 @@
+/* The int8 network, run a row of time at a time, so that overlapping windows share all their work. */
+#ifndef ARU_KERNELS_H
+#define ARU_KERNELS_H
+
+#include <stdbool.h>
+
+#include "aru_config.h"
+
+/* Output channels are computed so many at once, and padded to a multiple of it. */
+#define ARU_CHANNEL_GROUP 4
+#define ARU_ROW_VALUES (ARU_INPUT_COLUMNS * ARU_INPUT_CHANNELS)
+
+/* Rows are time, and columns frequency. Every value is held less its zero point. */
+typedef struct {
+    const int16_t *weights; /* NULL for a maximum */
+    const int32_t *scaling; /* bias, multiplier and shift of each output channel */
+    int lines_at;           /* where its input lies in `lines`, by column, then row, then channel */
+    int in_columns, in_channels, out_columns, out_channels;
+    int kernel_rows, kernel_columns, row_stride, column_stride;
+    int lowest, highest;
+} aru_layer;
+
+extern const aru_layer aru_layers[ARU_LAYERS];
+
+/* All zeros at the start of a stream. */
+typedef struct {
+    int rows[ARU_LAYERS];
+    int16_t lines[ARU_LINE_VALUES];
+    int16_t output[ARU_CHANNEL_GROUP];
+} aru_network;
+
+/* Takes the next row of the TFLite input. Returns whether that completed an `output`. */
+bool aru_predict(aru_network *network, const int8_t row[ARU_ROW_VALUES]);
+
+#endif

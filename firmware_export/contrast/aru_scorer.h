@@ -1,0 +1,26 @@
+/* The scorer of a CNN behind the contrast front end. Each frame becomes one row of the network's input. */
+#ifndef ARU_SCORER_H
+#define ARU_SCORER_H
+
+#include "aru_contrast.h"
+#include "aru_network.h"
+#include "aru_spectrum.h"
+
+/* How many frames past a window's end are needed to score it. */
+#define ARU_LOOKAHEAD_FRAMES ARU_MARGIN_FRAMES
+#define ARU_MODEL_STATE_BYTES sizeof(aru_network)
+
+/* All zeros at the start of a stream. */
+typedef struct {
+    bool has_started;
+    aru_contrast contrast;
+    aru_network network;
+} aru_scorer;
+
+/* Takes the next frame's spectrum, and returns whether that completed a verdict. */
+bool aru_scorer_push(aru_scorer *scorer, const float power[ARU_BINS], aru_verdict *verdict);
+
+/* Judges the next window of a stream that has ended. */
+aru_verdict aru_scorer_finish(aru_scorer *scorer);
+
+#endif
