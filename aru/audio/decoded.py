@@ -11,6 +11,7 @@ import soundfile
 
 from aru.audio.native import without_native_messages
 from aru.audio.samples import AudioFormat, Encoding, Samples
+from aru.audio.wav import Mended
 
 # What holds each of libsndfile's subtypes exactly. The rest are lossy, and decode to floats.
 _SUBTYPES = {
@@ -33,9 +34,10 @@ class _ForwardFile(soundfile.SoundFile):  # type: ignore[misc]
 
 
 class Decoded:
-    def __init__(self, path: Path, sound: _ForwardFile) -> None:
+    def __init__(self, path: Path, sound: _ForwardFile, stand_in: Mended | None) -> None:
         self._path = path
         self._sound = sound
+        self._stand_in = stand_in
         encoding = _ENCODINGS.get(sound.subtype, Encoding.FLOAT)
         self.audio = AudioFormat(sound.samplerate, sound.channels, encoding)
         self.comment: str = sound.comment
@@ -57,6 +59,8 @@ class Decoded:
                     raise _in_plain_words(error) from error
                 self.is_cut_short = True
                 return
+            if self._stand_in and self._stand_in.error:
+                raise self._stand_in.error
             if not len(block):
                 # An MP3's length may be only an estimate.
                 self.is_cut_short = frames < (self.frames or 0) and self._sound.format != "MP3"
@@ -74,18 +78,18 @@ class Decoded:
 
 
 @contextmanager
-def open_decoded(path: Path, stand_in: int | None = None) -> Iterator[Decoded]:
-    """Raises ValueError if it is not audio. A stand-in is the descriptor of a copy to read instead."""
+def open_decoded(path: Path, stand_in: Mended | None = None) -> Iterator[Decoded]:
+    """Raises ValueError if it is not audio. A stand-in is read instead of the file."""
     try:
         # The MP3 decoder prints its own notes on a bad file.
         with without_native_messages() if path.suffix.lower() == ".mp3" else nullcontext():
-            sound = _ForwardFile(_name(path) if stand_in is None else stand_in, closefd=False)
+            sound = _ForwardFile(_name(path) if stand_in is None else stand_in)
     except soundfile.LibsndfileError as error:
         raise _in_plain_words(error) from error
     except TypeError as error:
         raise ValueError("it has no header") from error
     with sound:
-        yield Decoded(path, sound)
+        yield Decoded(path, sound, stand_in)
 
 
 def _name(path: Path) -> str | bytes:

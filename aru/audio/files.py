@@ -30,8 +30,8 @@ def open_file(path: Path, stopped: Stopped = never, zone: tzinfo | None = None) 
             if layout and layout.audio:
                 source = _plain(path, file, layout.audio, layout)
             elif layout and layout.runs_on:
-                copy = stack.enter_context(wav.mended_copy(file, layout))
-                source = _coded(path, stack.enter_context(open_decoded(path, copy)), layout)
+                mended = wav.Mended(file, layout)
+                source = _coded(path, stack.enter_context(open_decoded(path, mended)), layout)
             else:
                 source = _coded(path, stack.enter_context(open_decoded(path)), layout)
         except OSError as error:

@@ -1,12 +1,10 @@
 """Where a WAV's audio really lies. A recorder that lost power has left a header that cannot be believed."""
 
+import io
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from aru.audio import riff
 from aru.audio.samples import AudioFormat, Samples
@@ -51,15 +49,32 @@ def read_layout(file: BinaryIO) -> Layout | None:
     return Layout(audio, chunks[b"fmt "], guano, comment, start, data_bytes, is_cut_short, runs_on)
 
 
-@contextmanager
-def mended_copy(file: BinaryIO, layout: Layout) -> Iterator[int]:
-    """A descriptor for libsndfile, which stops where a header says to."""
-    with tempfile.TemporaryFile() as copy:
-        copy.write(riff.coded_header(layout.format_chunk, layout.data_bytes))
-        file.seek(layout.start)
-        shutil.copyfileobj(file, copy)
-        copy.seek(0)
-        yield copy.fileno()
+class Mended(io.RawIOBase):
+    """The file under a true header, for libsndfile. A copy would put unmuted speech on the disk."""
+
+    def __init__(self, file: BinaryIO, layout: Layout) -> None:
+        self._file = file
+        self._header = riff.coded_header(layout.format_chunk, layout.data_bytes)
+        self._shift = layout.start - len(self._header)
+        self._size = len(self._header) + layout.data_bytes
+        self._position = 0
+        # An error cannot pass through libsndfile, so it waits here.
+        self.error: OSError | None = None
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        content = self._header[self._position :][: len(buffer)]
+        try:
+            self._file.seek(max(self._position, len(self._header)) + self._shift)
+            content += self._file.read(len(buffer) - len(content))
+        except OSError as error:
+            self.error = error
+        buffer[: len(content)] = content
+        self._position += len(content)
+        return len(content)
 
 
 def read_blocks(file: BinaryIO, audio: AudioFormat, start: int, end: int) -> Iterator[Samples]:

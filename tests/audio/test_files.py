@@ -71,7 +71,9 @@ def test_a_header_that_says_too_little_hides_no_audio(wav, caplog, claimed_bytes
 
 @pytest.mark.parametrize("claimed_bytes", [0, 2_000])
 @pytest.mark.parametrize("subtype", ["ULAW", "ALAW", "IMA_ADPCM", "MS_ADPCM"])
-def test_nor_does_it_hide_coded_audio(wav, caplog, subtype, claimed_bytes):
+def test_nor_does_it_hide_coded_audio(wav, caplog, monkeypatch, subtype, claimed_bytes):
+    # A temporary copy would hold unmuted speech.
+    monkeypatch.setattr("tempfile.tempdir", str(wav.with_name("missing")))
     soundfile.write(wav, SOUND, 16_000, subtype)
     whole, content = read(wav), wav.read_bytes()
     for at in 4, content.index(b"fact") + 8, content.index(b"data") + 4:
