@@ -5,15 +5,15 @@ import numpy as np
 from aru.audio.samples import AudioFormat, Encoding
 from aru.audio.source import Source
 from aru.audio.windows import HOP_SAMPLES, WINDOW_SAMPLES, window_count
-from aru.detectors.model import Call, Verdict
+from aru.detectors.model import SPEECH_THRESHOLD, Call, Verdict
 from aru.detectors.model_file import ModelFile
 
 
 class Loudness:
-    """Scores a window by its peak."""
+    """Scores a window by its peak, and never hears speech."""
 
     def __init__(self, label="bird"):
-        self.file = ModelFile("loudness", "loudness", threshold=0.25, band_hz=(500, 7000), label=label)
+        self.file = ModelFile("loudness", "loudness", 0.25, (500, 7000), label, {SPEECH_THRESHOLD: 0.75})
 
     def scorer(self):
         return _Scorer()
@@ -33,10 +33,52 @@ class _Scorer:
         return self._score(window_count(self.samples) - self.windows)
 
     def _score(self, count):
-        peaks = [np.abs(self.held[i * HOP_SAMPLES :][:WINDOW_SAMPLES]).max() for i in range(count)]
+        windows = [self.held[i * HOP_SAMPLES :][:WINDOW_SAMPLES] for i in range(count)]
         self.held = self.held[count * HOP_SAMPLES :]
         self.windows += count
-        return [min(1.0, float(peak)) for peak in peaks]
+        return [Verdict(min(1.0, float(np.abs(each).max())), speech=self.speech(each)) for each in windows]
+
+    def speech(self, _window):
+        return 0.0
+
+
+class Talk(Loudness):
+    """Scores speech by the depth of a window's lowest sample, which `say` brings to the threshold."""
+
+    def __init__(self, delay_windows=0):
+        super().__init__()
+        self.delay_windows = delay_windows
+        self.scorers = 0
+
+    def scorer(self):
+        self.scorers += 1
+        return _TalkScorer(self.delay_windows)
+
+
+class _TalkScorer(_Scorer):
+    def __init__(self, delay_windows):
+        super().__init__()
+        self.delay_windows, self.late = delay_windows, []
+
+    def push(self, samples):
+        self.late += super().push(samples)
+        ready = max(0, len(self.late) - self.delay_windows)
+        verdicts, self.late = self.late[:ready], self.late[ready:]
+        return verdicts
+
+    def finish(self):
+        return self.late + super().finish()
+
+    def speech(self, window):
+        return -float(window.min())
+
+
+def say(sound, spans_s, rate_hz=16_000, channel=1):
+    """A copy in which `Talk` hears speech during each span."""
+    sound = sound.copy()
+    for start_s, end_s in spans_s:
+        sound[round(start_s * rate_hz) : round(end_s * rate_hz), channel - 1] = -0.75
+    return sound
 
 
 def tones(length_s, spans_s, rate_hz=16_000, channels=1):
@@ -69,7 +111,8 @@ class Targets(Loudness):
 class _NamingScorer(_Scorer):
     def _score(self, count):
         verdicts = []
-        for index, peak in enumerate(super()._score(count), self.windows - count):
+        for index, (peak, *_) in enumerate(super()._score(count), self.windows - count):
             label = Targets.LOUD if peak > 0.7 else "=wren"
-            verdicts.append(Verdict(peak, label, (Call(index / 2 + 0.1, index / 2 + 0.2, label, peak),)))
+            call = Call(index / 2 + 0.1, index / 2 + 0.2, label, peak)
+            verdicts.append(Verdict(peak, label, (call,), speech=0.0))
         return verdicts

@@ -12,7 +12,7 @@ from aru.audio.source import Source, Stopped
 from aru.audio.start_time import in_zone
 from aru.audio.stream import open_stream
 from aru.cli.display import Display, open_display
-from aru.cli.messages import detection_line, say, summary_line
+from aru.cli.messages import detection_line, muted_line, say, summary_line
 from aru.errors import AruError
 from aru.field.board import Drive
 from aru.field.config import Config
@@ -115,6 +115,8 @@ def _summarise(request: Request, totals: Totals) -> None:
     storage = request.config.storage
     if totals.heard_s:
         typer.echo(summary_line(totals, wrote_clips=storage.clips != "none"))
+        if storage.speech == "mute":
+            typer.echo(muted_line(totals))
         typer.echo(f"Results: {one_line(str(OutputFolder(storage.folder).detections))}")
     for folder in filter(Path.exists, (storage.folder / form for form in request.formats)):
         typer.echo(f"{folder.name.title()} tables: {one_line(str(folder))}")

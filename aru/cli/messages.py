@@ -44,6 +44,10 @@ def summary_line(totals: Totals, wrote_clips: bool) -> str:
     )
 
 
+def muted_line(totals: Totals) -> str:
+    return f"Muted {_duration(totals.muted_s)} of what was heard, as speech."
+
+
 def _duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.1f} s"

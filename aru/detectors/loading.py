@@ -1,9 +1,11 @@
 """Find a model by name or path, and load only the runtime that it needs."""
 
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from aru.detectors.kinds import kind_of
-from aru.detectors.model import Model
+from aru.detectors.model import SPEECH_THRESHOLD, Model
 from aru.detectors.model_file import ModelFile, read_model_file
 from aru.errors import AruError
 from aru.resources import shipped_folder
@@ -12,6 +14,19 @@ from aru.resources import shipped_folder
 DEFAULT_MODEL = "cnn"
 SHIPPED_MODELS = ("cnn", "cnn-micro", "forest")
 SHIPPED_ENCODERS = ("protonet",)
+_SPEECH_MODEL = "cnn"
+
+
+class EarlierModel(NamedTuple):
+    name: str
+    default_threshold: float
+
+
+# What earlier releases shipped, by hash. Add a model here when its successor takes its name.
+EARLIER_MODELS = {
+    "6489a6e3f9060ce7768dc9501e1cf99f99a52a5b24c4ed8bd4421575bde8c153": EarlierModel("cnn", 0.4),
+    "0d95355174b37fe740afbcca619be90a07adb5e0ae5d43f3a9f85c6681c0baba": EarlierModel("forest", 0.47),
+}
 
 
 def load_model(model: str | Path = DEFAULT_MODEL) -> Model:
@@ -21,6 +36,16 @@ def load_model(model: str | Path = DEFAULT_MODEL) -> Model:
     if model not in (*SHIPPED_MODELS, *SHIPPED_ENCODERS):
         raise AruError(f"There is no model '{model}'. Give {', '.join(SHIPPED_MODELS)} or a model file.")
     return model_from(read_model_file(shipped_path(str(model))))
+
+
+def speech_model_for(model: Model) -> Model:
+    """The model itself if it hears speech, or else the shipped one that listens beside it."""
+    return model if SPEECH_THRESHOLD in model.file.settings else _shipped_speech_model()
+
+
+@cache
+def _shipped_speech_model() -> Model:
+    return load_model(_SPEECH_MODEL)
 
 
 def shipped_path(name: str) -> Path:

@@ -7,6 +7,9 @@ from typing import NamedTuple, Protocol
 from aru.audio.windows import Floats
 from aru.detectors.model_file import ModelFile
 
+# The setting of a model whose verdicts have a score for speech.
+SPEECH_THRESHOLD = "speech_threshold"
+
 
 @dataclass(frozen=True, slots=True)
 class Call:
@@ -27,6 +30,10 @@ class Verdict(NamedTuple):
     calls: tuple[Call, ...] = ()
     # From a model that also listens for people: its score for speech.
     speech: float | None = None
+
+
+def verdict_of(score: float | Verdict) -> Verdict:
+    return score if isinstance(score, Verdict) else Verdict(score)
 
 
 class Scorer(Protocol):

@@ -17,6 +17,7 @@ from aru.field.config_checks import checked
 from aru.field.schedule import Schedule, parse_period
 from aru.output.store import ClipFormat
 from aru.pipeline.settings import RunSettings
+from aru.pipeline.speech import Speech
 
 FORMAT_VERSION = 1
 DEFAULT_OUT = "aru-out"
@@ -49,6 +50,7 @@ class StorageConfig(Struct, frozen=True):
     out: Text | None = None
     mount: Text | None = None
     clips: ClipFormat = "wav"
+    speech: Speech = "mute"
     reserve_mb: Annotated[float, Meta(gt=0, le=1e12)] | None = None
     when_full: Literal["stop-audio", "delete-oldest"] = "stop-audio"
     audit_share: Share = 0
@@ -101,6 +103,7 @@ class Config(Struct, frozen=True):
             out=self.storage.folder,
             scores=scores,
             clips=self.storage.clips,
+            speech=self.storage.speech,
             reserve_mb=self.storage.reserve_mb,
             delete_oldest=self.storage.when_full == "delete-oldest",
             audit_share=self.storage.audit_share,
@@ -121,12 +124,13 @@ class Config(Struct, frozen=True):
         channel: int | None = None,
         out: Path | None = None,
         no_clips: bool = False,
+        speech: Speech | None = None,
         timezone: str | None = None,
     ) -> "Config":
         def given(**values: Any) -> dict[str, Any]:
             return {key: value for key, value in values.items() if value is not None}
 
-        storage = replace(self.storage, clips="none") if no_clips else self.storage
+        storage = replace(self.storage, **given(clips="none" if no_clips else None, speech=speech))
         if out:
             is_on_mount = storage.mount and out.resolve().is_relative_to(storage.mount)
             out, mount = (out.resolve(), storage.mount) if is_on_mount else (out, None)

@@ -13,6 +13,7 @@ from aru.audio.capture import BLOCK_S
 from aru.audio.microphone import Microphone, depth_of
 from aru.audio.samples import AudioFormat, Encoding, Samples, to_floats
 from aru.audio.source import Source
+from aru.detectors.loading import speech_model_for
 from aru.errors import AruError
 from aru.field.board import Drive, board_name
 from aru.field.clock import Clock, clock_witness
@@ -20,9 +21,11 @@ from aru.field.config import Config
 from aru.field.effort import Level
 from aru.field.logbook import EFFORT_COLUMNS, EVENT_COLUMNS
 from aru.output.folder import OutputFolder
+from aru.output.migration import is_format_1
 from aru.output.space import reserve_bytes
 from aru.output.tables import DETECTION_COLUMNS, Table
 from aru.pipeline.loop import Detector
+from aru.pipeline.speech import Speech
 
 _USUAL_FORMAT = AudioFormat(48_000, 1, Encoding.PCM_16)
 _FAINT_DBFS = -85
@@ -58,7 +61,8 @@ def examine(config: Config, detector: Detector, listen_s: float) -> Iterator[Fin
     yield _check_clock(clock)
     yield _check_schedule(config, clock)
     yield check_space(config, audio, config.timetable().share_on(time.time(), 7) if clock.is_verified else 1)
-    yield check_speed(detector, replace(audio, channels=max(audio.channels, detector.channel)))
+    audio = replace(audio, channels=max(audio.channels, detector.channel))
+    yield check_speed(detector, audio, config.storage.speech)
 
 
 def _list_inputs(microphone: Microphone) -> Finding:
@@ -149,15 +153,17 @@ def _open_earlier_output(folder: OutputFolder) -> None:
         folder.prepare()
         with folder.locked():
             for path, columns in tables.items():
-                if path.exists():
+                if path.exists() and not is_format_1(path):
                     Table(path, columns).close()
 
 
-def check_speed(detector: Detector, audio: AudioFormat) -> Finding:
+def check_speed(detector: Detector, audio: AudioFormat, speech: Speech = "mute") -> Finding:
+    if speech == "mute":
+        speech_model_for(detector.model)  # Loading it is no part of the speed.
     noise = np.random.default_rng(0).integers(-(2**24), 2**24, (audio.rate_hz // 4, audio.channels), np.int32)
     source = Source("noise", replace(audio, encoding=Encoding.PCM_32), iter([noise] * 4 * _TRIAL_S))
     began_s = time.perf_counter()
-    for _ in detector.listen(source):
+    for _ in detector.listen(source, speech=speech):
         pass
     speed = _TRIAL_S / (time.perf_counter() - began_s)
     text = f"'{detector.model.file.name}' runs at {speed:.1f} times real time"

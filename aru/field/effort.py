@@ -47,6 +47,7 @@ class Minute:
     clock: str
     seconds: dict[Use, float] = field(default_factory=lambda: {"heard": 0, "lost": 0, "off": 0})
     kept_s: float = 0
+    muted_s: float = 0
     level: Level = field(default_factory=Level)
     overflows: int = 0
     fault: str = ""

@@ -15,7 +15,7 @@ from aru.pipeline.run import Run, RunSettings
 
 EFFORT_COLUMNS = (
     *("timestamp", "heard_s", "lost_s", "off_s", "kept_s", "level_dbfs", "peak_dbfs", "clipped_samples"),
-    *("overflows", "free_mb", "fault", "run", "recorder", "site", "clock"),
+    *("overflows", "free_mb", "fault", "run", "recorder", "site", "clock", "muted_s"),
 )
 EVENT_COLUMNS = ("timestamp", "level", "message", "run", "recorder", "site", "clock")
 _DRAFT_S = 4
@@ -87,7 +87,7 @@ class Logbook:
             *(f"{value_s:.2f}" for value_s in (*minute.seconds.values(), minute.kept_s)),
             *("" if dbfs is None else f"{dbfs:.1f}" for dbfs in (level.rms_dbfs, level.peak_dbfs)),
             *(level.clipped, minute.overflows, f"{self._run.space.free_bytes() / 1e6:.1f}", minute.fault),
-            *(*self._origin, minute.clock),
+            *(*self._origin, minute.clock, f"{minute.muted_s:.2f}"),
         )
 
     def _write_status(self, status: Status, ledger: Ledger) -> None:
@@ -102,6 +102,7 @@ class Logbook:
             "run": self._run.number,
             "heard_s": round(totals.heard_s),
             "kept_s": round(totals.kept_s),
+            "muted_s": round(totals.muted_s),
             "segments": totals.segments,
             "free_mb": round(self._run.space.free_bytes() / 1e6),
         }

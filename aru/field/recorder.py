@@ -56,7 +56,7 @@ class Recorder:
         self._drive = Drive(config.storage)
         self._beacon = Beacon()
         self._events = Events(self._clock)
-        self._counted_kept_s = 0.0
+        self._counted_kept_s = self._counted_muted_s = 0.0
         self._card: tuple[Run, Logbook] | None = None
 
     @property
@@ -90,7 +90,7 @@ class Recorder:
                 for source in Takes(self._clock, self._max_bits).split(blocks):
                     for event in run.process(source):
                         yield source, event
-                self._count_kept()
+                self._count_totals()
                 self._listener.stop()
                 self._tick()
             finally:
@@ -100,10 +100,12 @@ class Recorder:
                     next_scores = self._scores.with_stem(f"{self._scores.stem}+{run.number}")
                     self._settings = replace(self._settings, scores=next_scores)
 
-    def _count_kept(self) -> None:
+    def _count_totals(self) -> None:
+        minute, totals = self._listener.ledger.minute, self.totals
         if self._settings.clips != "none":
-            self._listener.ledger.minute.kept_s += self.totals.kept_s - self._counted_kept_s
-        self._counted_kept_s = self.totals.kept_s
+            minute.kept_s += totals.kept_s - self._counted_kept_s
+        minute.muted_s += totals.muted_s - self._counted_muted_s
+        self._counted_kept_s, self._counted_muted_s = totals.kept_s, totals.muted_s
 
     def _tick(self) -> None:
         ledger, status = self._listener.ledger, self._listener.status
@@ -112,6 +114,6 @@ class Recorder:
             if run.space.is_full and status.state == "recording":
                 status = Status("full", "The disk is nearly full. Detections are logged without their audio.")
                 ledger.minute.fault = ledger.minute.fault or "full"
-            self._count_kept()
+            self._count_totals()
             logbook.write(ledger, self._events, status)
         self._beacon.show(status, self._clock.now_s())

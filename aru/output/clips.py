@@ -10,11 +10,12 @@ import soundfile
 
 from aru.audio import riff
 from aru.audio.samples import AudioFormat, Encoding, Samples
+from aru.audio.windows import HOP_S
 from aru.output import disk, guano, text
 
 OPEN_SUFFIX = ".wav.part"
-# Room in the header for the length and the label, which are known only at the end.
-_SPARE_GUANO_BYTES = 24 + guano.MAX_LABEL_BYTES
+# Room in the header for the length, the muted time and the label, which are known only at the end.
+_SPARE_GUANO_BYTES = 32 + guano.MAX_LABEL_BYTES
 _FLAC_SUBTYPES = {Encoding.PCM_8: "PCM_S8", Encoding.PCM_16: "PCM_16", Encoding.PCM_24: "PCM_24"}
 _FLAC_MAX_CHANNELS = 8
 _FLAC_MAX_RATE_HZ = 655_350
@@ -84,6 +85,22 @@ class OpenClip:
         self._write_header(self._data_bytes)
         self._file.write(bytes(self._data_bytes % 2))
         self._file.flush()
+
+    def recount_muted(self) -> None:
+        """In a clip that was cut off, the header may count muted hops that never reached the disk."""
+        if claimed_s := float(self.fields.get("ARU|Muted", 0)):
+            self.update({"ARU|Muted": text.seconds(min(claimed_s, self._silent_s()))})
+
+    def _silent_s(self) -> float:
+        audio, silent_frames = self.audio, 0
+        self._file.seek(-self._data_bytes, os.SEEK_END)
+        edges = (int(hop * HOP_S * audio.rate_hz) for hop in itertools.count())
+        for start, end in itertools.pairwise(edges):
+            if not len(hop := audio.decode(self._file.read((end - start) * audio.frame_bytes))):
+                break
+            # At an odd rate, the hop's true edges may lie a frame away.
+            silent_frames += len(hop) * (not hop[1:-1].any())
+        return silent_frames / audio.rate_hz
 
     def write_flac(self, durable: bool) -> None:
         """From the sealed WAV, since a FLAC that was cut short is hard to mend."""

@@ -11,7 +11,8 @@ from pathlib import Path
 from aru.errors import AruError
 from aru.output import disk
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_MANIFEST = json.dumps({"format_version": FORMAT_VERSION}).encode() + b"\n"
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,11 @@ class OutputFolder:
         return self.path / ".aru-staging"
 
     @property
+    def merging(self) -> Path:
+        """The stage whose results are being added."""
+        return self.staging / "merging"
+
+    @property
     def scores(self) -> Path:
         """Only in a stage."""
         return self.path / "scores.csv"
@@ -76,9 +82,17 @@ class OutputFolder:
         if self.path.is_file():
             raise AruError(f"{self.path} is a file. Give --out a folder.")
         self.path.mkdir(parents=True, exist_ok=True)
-        with self.manifest.open("w") as file:
-            file.write(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+        with self.manifest.open("wb") as file:
+            file.write(_MANIFEST)
             disk.sync(file)
+
+    def update_version(self) -> None:
+        """In place, since this file is also the lock, and in one write that covers all that it held."""
+        content = self.manifest.read_bytes()
+        if json.loads(content)["format_version"] != FORMAT_VERSION:
+            with self.manifest.open("r+b") as file:
+                file.write(_MANIFEST.ljust(len(content)))
+                disk.sync(file)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

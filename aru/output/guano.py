@@ -27,6 +27,7 @@ def describe(row: Detection) -> Fields:
         "ARU|Score": f"{row.score:.6f}",
         "ARU|Model": row.model,
         "ARU|Threshold": str(row.threshold),
+        "ARU|Muted": text.seconds(row.muted_s),
     }
 
 
@@ -47,6 +48,7 @@ def row_of(fields: Fields, length_s: float, clip: str) -> Detection:
         recorder=fields.get("Serial", ""),
         site=fields.get("ARU|Site", ""),
         clock=fields.get("ARU|Clock", ""),
+        muted_s=float(fields.get("ARU|Muted", 0)),
     )
 
 

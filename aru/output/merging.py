@@ -25,7 +25,7 @@ class Merger:
         self._folder = folder
         self._detections = detections
         self._stack = stack
-        self._committed = OutputFolder(folder.staging / "merging")
+        self._committed = OutputFolder(folder.merging)
         self._checkpoint = Checkpoint(folder)
         # Spares a search from 1 for each of thousands of recordings that share a name.
         self._next_copy: dict[Path, int] = {}

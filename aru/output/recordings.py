@@ -29,12 +29,14 @@ class Recording:
     complete: int
     # How many of its segments have their audio.
     clips: Clips
-    # The rest are empty unless it is a file, which a later run may meet again.
+    # These four are empty unless it is a file, which a later run may meet again.
     path: str = ""
     stamp: str = ""
     audio_crc: str = ""
     # The `key` of the row for an earlier try at the same audio.
     replaces: str = ""
+    # All the speech that was heard, in a segment or not.
+    muted_s: float = 0
 
     @property
     def key(self) -> str:

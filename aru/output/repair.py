@@ -34,6 +34,7 @@ def _recover(part: Path, cell: str, table: Table) -> None:
     try:
         with part.open("r+b") as file:
             clip = OpenClip.reopen(part, file)
+            clip.recount_muted()
             row = guano.row_of(clip.fields, clip.length_s, cell)
             clip.seal()
             clip.sync()

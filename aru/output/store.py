@@ -37,7 +37,7 @@ class OpenSegment:
         self.row = row
         self._store = store
         self._rate_hz = audio.rate_hz
-        self._frames = self._synced_frames = 0
+        self._frames = self._muted_frames = self._synced_frames = 0
         self.clip: OpenClip | None = None
         store.segments += 1
         if with_clip:
@@ -46,11 +46,16 @@ class OpenSegment:
             fields = {**guano.describe(row), "Samplerate": str(audio.rate_hz), **store.fields}
             self.clip = OpenClip.create(store.folder.clips / _stem(row, store.segments), audio, fields)
 
-    def extend(self, samples: Samples, label: str, score: float) -> None:
+    def extend(self, samples: Samples, label: str, score: float, is_muted: bool) -> None:
         self._frames += len(samples)
+        self._muted_frames += len(samples) * is_muted
         end_s = self.row.start_s + self._frames / self._rate_hz
-        self.row = replace(self.row, end_s=end_s, label=label, score=score)
+        muted_s = self._muted_frames / self._rate_hz
+        self.row = replace(self.row, end_s=end_s, label=label, score=score, muted_s=muted_s)
         if self.clip:
+            if is_muted:
+                # Before the silence, so that the header of a clip that is cut off never says too little.
+                self.clip.update(guano.describe(self.row))
             self.clip.write(samples)
         if self._store.durable and self._frames - self._synced_frames >= _SYNC_S * self._rate_hz:
             self._checkpoint()

@@ -39,12 +39,20 @@ class Detection:
     recorder: str
     site: str
     clock: str
+    muted_s: float = 0
 
     def cells(self) -> tuple[object, ...]:
         span = (text.seconds(self.start_s), text.seconds(self.end_s), text.timestamp(self.timestamp))
         finding = (text.cell(self.label), f"{self.score:.6f}", self.clip, text.cell(self.model))
         origin = (self.run, text.cell(self.recorder), text.cell(self.site), self.clock)
-        return (text.path_cell(self.file), *span, *finding, self.threshold, *origin)
+        return (
+            text.path_cell(self.file),
+            *span,
+            *finding,
+            self.threshold,
+            *origin,
+            text.seconds(self.muted_s),
+        )
 
 
 DETECTION_COLUMNS = tuple(field.name for field in fields(Detection))
@@ -62,6 +70,11 @@ def line(cells: Iterable[object]) -> bytes:
     buffer = io.StringIO()
     csv.writer(buffer, lineterminator="\n").writerow(cells)
     return buffer.getvalue().encode(errors="surrogateescape")
+
+
+def plain_header(start: bytes) -> bytes:
+    """Without what a spreadsheet adds when it saves a table."""
+    return start.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"")
 
 
 class Table:
@@ -125,7 +138,7 @@ class Table:
 
     def _whole_bytes(self) -> int:
         """Check the header, and cut off a last row that a crash tore."""
-        first = self._file.read(2 * len(self._header)).removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"")
+        first = plain_header(self._file.read(2 * len(self._header)))
         if not (first.startswith(self._header) or self._header.startswith(first.rstrip(b"\0"))):
             raise AruError(f"{self.path} has other columns than aru writes. Choose another --out folder.")
         size = self._file.seek(0, os.SEEK_END)

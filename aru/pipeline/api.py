@@ -17,6 +17,7 @@ from aru.errors import AruError
 from aru.pipeline import scoring
 from aru.pipeline.loop import Detector
 from aru.pipeline.segments import Ended, Kept
+from aru.pipeline.speech import Speech
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +28,9 @@ class Segment:
     label: str
     score: float
     rate_hz: int
-    # The source's own, as frames by channels.
+    # The source's own, as frames by channels, with zeros in place of speech.
     samples: Samples = field(repr=False)
+    muted_s: float = 0
 
 
 def score(model: Model, samples: Samples, rate_hz: int, *, channel: int = 1) -> list[scoring.Window]:
@@ -45,18 +47,24 @@ def score(model: Model, samples: Samples, rate_hz: int, *, channel: int = 1) -> 
 
 
 def segments(
-    model: Model, source: str | PathLike[str] | Source, *, threshold: float | None = None, channel: int = 1
+    model: Model,
+    source: str | PathLike[str] | Source,
+    *,
+    threshold: float | None = None,
+    channel: int = 1,
+    speech: Speech = "mute",
 ) -> Iterator[Segment]:
     """The kept segments of a recording or an open source, each as soon as it ends. Writes nothing."""
     detector = Detector(model, threshold, channel)
     with nullcontext(source) if isinstance(source, Source) else open_file(Path(source)) as opened:
-        pieces = []
-        for event in detector.listen(opened):
+        rate_hz, pieces, muted_frames = opened.format.rate_hz, [], 0
+        for event in detector.listen(opened, speech=speech):
             match event:
-                case Kept(samples=samples):
+                case Kept(samples=samples, is_muted=is_muted):
                     pieces.append(samples)
+                    muted_frames += len(samples) * is_muted
                 case Ended(start_s, end_s, best, label=label):
                     time, audio = opened.time_at(start_s), np.concatenate(pieces)
                     label = label or model.file.label
-                    yield Segment(start_s, end_s, time, label, best, opened.format.rate_hz, audio)
-                    pieces = []
+                    yield Segment(start_s, end_s, time, label, best, rate_hz, audio, muted_frames / rate_hz)
+                    pieces, muted_frames = [], 0

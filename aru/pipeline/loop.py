@@ -8,8 +8,9 @@ from aru.audio.source import Source
 from aru.audio.windows import Floats
 from aru.detectors.model import Model
 from aru.errors import AruError
-from aru.pipeline.scoring import ScoreStream, Window
-from aru.pipeline.segments import Ended, Kept, Segmenter
+from aru.pipeline.scoring import Window
+from aru.pipeline.segments import Ended, Kept, Muted, Segmenter
+from aru.pipeline.speech import Judged, Speech, judging_stream
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +26,7 @@ class Scored:
     flagged: bool
 
 
-Event = Heard | Scored | Kept | Ended
+Event = Heard | Scored | Kept | Muted | Ended
 
 
 class Detector:
@@ -40,9 +41,9 @@ class Detector:
         if channel < 1:
             raise AruError(f"There is no channel {channel}. Channels count from 1, which is the left.")
 
-    def listen(self, source: Source, audit_share: float = 0) -> Iterator[Event]:
+    def listen(self, source: Source, audit_share: float = 0, speech: Speech = "mute") -> Iterator[Event]:
         """If the source fails part-way, all that it gave is scored and kept before its error is raised."""
-        stream = ScoreStream(self.model, source.format.rate_hz)
+        stream = judging_stream(self.model, source.format, self.channel, speech)
         segmenter = Segmenter(source.format.rate_hz, self.threshold, audit_share)
         failure = None
         try:
@@ -50,7 +51,7 @@ class Detector:
                 mono = self.mono(block, source.name)
                 yield Heard(mono)
                 segmenter.hear(block)
-                yield from self._judge(stream.push(mono), segmenter)
+                yield from self._judge(stream.push(block, mono), segmenter)
         except AruError as error:
             failure = error
         yield from self._judge(stream.finish(), segmenter)
@@ -61,7 +62,7 @@ class Detector:
     def mono(self, block: Samples, name: str) -> Floats:
         return channel_of(block, self.channel, name)
 
-    def _judge(self, windows: list[Window], segmenter: Segmenter) -> Iterator[Event]:
-        for window in windows:
+    def _judge(self, windows: list[Judged], segmenter: Segmenter) -> Iterator[Event]:
+        for window, is_speech in windows:
             yield Scored(window, window.score >= self.threshold)
-            yield from segmenter.judge(window.score, window.label)
+            yield from segmenter.judge(window.score, window.label, is_speech)

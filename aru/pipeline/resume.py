@@ -58,7 +58,9 @@ class _History:
         zone = self._settings.zone
         has_times = not zone or self._read_run(recording.run).get("zone") == str(zone)
         has_clips = recording.clips == "all" or self._settings.clips == "none"
-        return bool(recording.complete) and has_times and has_clips
+        wants_speech = self._settings.speech == "keep" and self._settings.clips != "none"
+        lacks_speech = wants_speech and recording.muted_s and recording.kept_s
+        return bool(recording.complete) and has_times and has_clips and not lacks_speech
 
 
 def plan(paths: Iterable[Path], folder: OutputFolder, settings: RunSettings) -> list[Job]:

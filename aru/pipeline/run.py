@@ -8,16 +8,19 @@ from datetime import datetime
 
 import aru
 from aru.audio.source import Source
+from aru.detectors.loading import speech_model_for
+from aru.detectors.model import SPEECH_THRESHOLD
 from aru.errors import AruError
 from aru.output import text
 from aru.output.folder import OutputFolder
 from aru.output.merging import open_merger
+from aru.output.migration import migrate_tables
 from aru.output.recordings import RECORDING_COLUMNS
 from aru.output.repair import repair_clips
 from aru.output.space import Space
 from aru.output.tables import DETECTION_COLUMNS, ScoreTable, Table
 from aru.pipeline.loop import Detector
-from aru.pipeline.mixing import differences, refuse_mixing
+from aru.pipeline.mixing import differences, holds_unmuted_clips, refuse_mixing
 from aru.pipeline.settings import Origin, RunSettings
 from aru.pipeline.totals import Totals
 from aru.pipeline.writer import Shown, Writer
@@ -51,10 +54,23 @@ class Run:
         if settings.clips != "none":
             self.space.has_room(0)
         self.number = self.folder.record_run(description)
-        if table.had_rows and (other := differences(self.folder.read_run(self.number - 1), description)):
-            log.warning("Adding to earlier results in %s, the last made with %s.", self.folder.path, other)
+        if table.had_rows or self.folder.recordings.exists():
+            self._mention_earlier_runs(description)
         self.origin = Origin(detector, settings, self.number, str(description["model_sha256"]))
         self._writer = Writer(self.origin, table, self.scores, self.space, totals)
+
+    def _mention_earlier_runs(self, description: dict[str, object]) -> None:
+        folder, last_run = self.folder, self.number - 1
+        if other := differences(folder.read_run(last_run), description):
+            log.warning(
+                f"Adding to earlier results in {folder.path}, the last made with {other}. "
+                "Each row names its model and run."
+            )
+        if description["speech"] == "mute" and holds_unmuted_clips(folder, last_run):
+            log.warning(
+                f"Earlier clips in {folder.path} were not muted, and still hold any speech. "
+                "To mute it, score their recordings into a new --out."
+            )
 
     def process(self, source: Source) -> Iterator[Shown]:
         """Write straight into the folder, as suits sound that cannot be heard again."""
@@ -94,7 +110,9 @@ def open_run(detector: Detector, settings: RunSettings, totals: Totals | None = 
         with ExitStack() as stack:
             folder.prepare()
             stack.enter_context(folder.locked())
+            migrate_tables(folder)
             table = stack.enter_context(closing(Table(folder.detections, DETECTION_COLUMNS)))
+            folder.update_version()
             yield Run(detector, settings, table, stack, totals or Totals())
     except BrokenPipeError:
         raise
@@ -116,5 +134,15 @@ def _description(detector: Detector, run_settings: RunSettings) -> dict[str, obj
         "threshold": detector.threshold,
         "channel": detector.channel,
         **settings,
+        **(_speech_description(detector) if run_settings.speech == "mute" else {}),
         **notes,
+    }
+
+
+def _speech_description(detector: Detector) -> dict[str, object]:
+    file = speech_model_for(detector.model).file
+    return {
+        "speech_model": file.name,
+        "speech_model_sha256": file.sha256(),
+        "speech_threshold": file.settings[SPEECH_THRESHOLD],
     }

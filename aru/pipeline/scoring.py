@@ -7,7 +7,7 @@ import numpy as np
 import soxr
 
 from aru.audio.windows import HOP_S, RATE_HZ, WINDOW_S, Floats
-from aru.detectors.model import Call, Model, Verdict
+from aru.detectors.model import Call, Model, Verdict, verdict_of
 
 # Float files can hold anything; past this, squared spectra would overflow.
 _MAX_AMPLITUDE = 2.0**31
@@ -61,10 +61,9 @@ class ScoreStream:
     def _timed(self, scores: Sequence[float | Verdict]) -> list[Window]:
         heard_s = self._samples / self._rate_hz
         first, self._windows = self._windows, self._windows + len(scores)
-        verdicts = (each if isinstance(each, Verdict) else Verdict(each) for each in scores)
         return [
             Window(index * HOP_S, min(index * HOP_S + WINDOW_S, heard_s), *verdict)
-            for index, verdict in enumerate(verdicts, first)
+            for index, verdict in enumerate(map(verdict_of, scores), first)
         ]
 
 

@@ -2,13 +2,17 @@
 
 Windows and padding are whole hops, so each hop is kept or dropped whole. It is kept if it lies in a flagged
 window or in the padding of one, and is decided as soon as the last window that could reach it is scored.
+By then both windows that cover it have their verdict on speech, and it is muted if either holds any.
 """
 
 import random
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from operator import itemgetter
+
+import numpy as np
 
 from aru.audio.samples import Samples
 from aru.audio.windows import HOP_S, WINDOW_S
@@ -16,6 +20,7 @@ from aru.audio.windows import HOP_S, WINDOW_S
 PADDING_S = 1.0
 MAX_SEGMENT_S = 60.0
 _PADDING_HOPS = round(PADDING_S / HOP_S)
+_WINDOW_HOPS = round(WINDOW_S / HOP_S)
 _REACH_HOPS = round((WINDOW_S + 2 * PADDING_S) / HOP_S)
 _MAX_SEGMENT_HOPS = round(MAX_SEGMENT_S / HOP_S)
 # The audit draws lots for stretches of 5 s, which is long enough to judge by ear.
@@ -31,6 +36,15 @@ class Kept:
     samples: Samples
     is_audit: bool = False
     label: str = ""
+    # Whether the samples are silence, in place of speech.
+    is_muted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Muted:
+    """A hop that holds speech, whether or not it is kept."""
+
+    frames: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +70,8 @@ class Segmenter:
         self._decided_frames = 0
         self._hop = -_PADDING_HOPS
         self._in_reach: deque[tuple[float, str]] = deque(maxlen=_REACH_HOPS)
+        # Of the windows that cover the hop to be decided, and then those in its padding.
+        self._speech = deque([False] * (_WINDOW_HOPS + _PADDING_HOPS), _WINDOW_HOPS + _PADDING_HOPS)
         self._open: Ended | None = None
         self._open_hops = 0
 
@@ -63,14 +79,20 @@ class Segmenter:
         if len(block):
             self._undecided.append(block)
 
-    def judge(self, score: float | None, label: str = "") -> Iterator[Kept | Ended]:
+    def judge(
+        self, score: float | None, label: str = "", is_speech: bool = False
+    ) -> Iterator[Kept | Muted | Ended]:
         """Take the next window's score, or None if there is no window."""
         self._in_reach.append((-1.0 if score is None else score, label))
+        self._speech.append(is_speech)
         if self._hop % _AUDIT_HOPS == 0:
             self._is_drawn = random.random() < self._audit_share
         self._hop += 1
         start_s = self._decided_frames / self._rate_hz
         pieces = self._take_until(int(self._hop * HOP_S * self._rate_hz))
+        if is_muted := any(islice(self._speech, _WINDOW_HOPS)):
+            pieces = [np.zeros_like(piece) for piece in pieces]
+            yield Muted(sum(map(len, pieces)))
         best, label = max(self._in_reach, key=itemgetter(0))
         is_flagged = best >= self._threshold
         is_audit = self._is_drawn and not is_flagged
@@ -83,13 +105,14 @@ class Segmenter:
             self._open = Ended(so_far.start_s, self._decided_frames / self._rate_hz, best, is_audit, label)
             self._open_hops += 1
             for piece in pieces:
-                yield Kept(so_far.start_s, best, piece, is_audit, label)
+                yield Kept(so_far.start_s, best, piece, is_audit, label, is_muted)
         if self._open_hops == _MAX_SEGMENT_HOPS:
             yield from self._close()
 
-    def finish(self) -> Iterator[Kept | Ended]:
+    def finish(self) -> Iterator[Kept | Muted | Ended]:
         while self._undecided:
-            yield from self.judge(None)
+            # Resampling can round away the last few frames. They share the last window's verdict.
+            yield from self.judge(None, is_speech=self._speech[-1])
         yield from self._close()
 
     def _take_until(self, frame: int) -> list[Samples]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from aru.output.store import ClipFormat
 from aru.pipeline.loop import Detector
+from aru.pipeline.speech import Speech
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class RunSettings:
     out: Path
     scores: Path | None = None
     clips: ClipFormat = "wav"
+    speech: Speech = "mute"
     reserve_mb: float | None = None
     delete_oldest: bool = False
     audit_share: float = 0

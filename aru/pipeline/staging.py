@@ -59,7 +59,8 @@ class _Checksum:
 
 
 def stage(job: Job, origin: Origin, space: Space, stopped: Stopped, watch: Watch | None = None) -> Staged:
-    settings = replace(origin.settings, clips="none") if job.is_done else origin.settings
+    # For scores alone nothing is stored, so nothing needs to listen for speech.
+    settings = replace(origin.settings, clips="none", speech="keep") if job.is_done else origin.settings
     # A worker that outlives a killed run must not write into the next run's stages.
     staged = Staged(job, OutputFolder(OutputFolder(settings.out).staging / f"{origin.run}-{job.index}"))
     staged.stage.path.mkdir()

@@ -14,6 +14,8 @@ class Totals:
     segments: int = 0
     # Audio that would have been kept, had there been room.
     dropped_s: float = 0
+    # All the speech that was heard, whether or not a clip would have held it.
+    muted_s: float = 0
 
     def add(self, other: "Totals") -> None:
         for field in fields(self):

@@ -12,7 +12,7 @@ from aru.output.store import OpenSegment, Store
 from aru.output.tables import AUDIT_LABEL, Detection, ScoreTable, Table
 from aru.pipeline.calls import CallWriter
 from aru.pipeline.loop import Heard, Scored
-from aru.pipeline.segments import Ended, Kept
+from aru.pipeline.segments import Ended, Kept, Muted
 from aru.pipeline.settings import Origin
 from aru.pipeline.totals import Totals
 
@@ -44,7 +44,7 @@ class Writer:
         with ExitStack() as stack:
             stack.callback(self._let_go)
             calls = stack.enter_context(closing(CallWriter(self._store.folder.calls, self._origin, source)))
-            for event in self._detector.listen(source, self._settings.audit_share):
+            for event in self._detector.listen(source, self._settings.audit_share, self._settings.speech):
                 match event:
                     case Heard(samples):
                         self.totals.heard_s += len(samples) / source.format.rate_hz
@@ -62,6 +62,8 @@ class Writer:
                         at_s = event.start_s + kept_frames / source.format.rate_hz
                         kept_frames += len(event.samples)
                         yield from self._keep(source, event, at_s)
+                    case Muted(frames):
+                        self.totals.muted_s += frames / source.format.rate_hz
                     case Ended():
                         kept_frames = 0
                         yield from self._finish()
@@ -82,6 +84,7 @@ class Writer:
             run=self._origin.run,
             complete=int(is_complete),
             clips="none" if self._settings.clips == "none" and totals.segments else clips,
+            muted_s=round(totals.muted_s, 7),
         )
 
     def _let_go(self) -> None:
@@ -104,7 +107,7 @@ class Writer:
         if not self._segment:
             row = self._row(source, label, kept.score, start_s)
             self._segment = OpenSegment(self._store, row, source.format, with_clip)
-        self._segment.extend(kept.samples, label, kept.score)
+        self._segment.extend(kept.samples, label, kept.score, kept.is_muted)
         if with_clip or not wants_clip:
             self.totals.kept_s += size_bytes / source.format.bytes_per_s
             self.totals.kept_bytes += size_bytes

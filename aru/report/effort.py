@@ -45,6 +45,7 @@ class Account:
     has_log: bool = False
     heard_s: float = 0
     lost_s: float = 0
+    muted_s: float = 0
     undated_s: float = 0
     # What keeping everything would take.
     size_bytes: float = 0
@@ -64,6 +65,7 @@ class Account:
         self.has_log = True
         self.heard_s += stretch.heard_s
         self.lost_s += stretch.lost_s
+        self.muted_s += stretch.muted_s
         self.size_bytes += stretch.size_bytes or 0
         if not stretch.start:
             self.undated_s += stretch.heard_s

@@ -25,6 +25,7 @@ def payload(season: Season, previews: Mapping[str, Preview], out: Path) -> dict[
             "station": [numbers[each.station] for each in findings],
             "startS": [round(each.start_s, 3) for each in findings],
             "lengthS": [round(each.length_s, 3) for each in findings],
+            "mutedS": [round(each.muted_s, 3) or 0 for each in findings],
             "wallS": [each.time and wall_s(each.time) for each in findings],
             "isUnverified": [int(each.is_unverified) for each in findings],
             "score": [each.score for each in findings],

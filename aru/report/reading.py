@@ -84,7 +84,7 @@ class FolderReader:
             # The letter keeps a spreadsheet from taking it for a number.
             "d" + hashlib.blake2b(key, digest_size=7).hexdigest(),
             *(folder, station, file, start_s, end_s - start_s, self._time(row)),
-            *(clock == "unverified", label, score, clip),
+            *(clock == "unverified", label, score, clip, _muted_s(row)),
         )
 
     def _find_clip(self, name: str, run: str) -> tuple[Path, Clip | None]:
@@ -104,7 +104,8 @@ class FolderReader:
         if not station:
             run = run or next(reversed(self._runs.values()), {})
             station = self._station(run.get("site", ""), run.get("recorder", ""), file)
-        return Stretch(station, self._time(row), _length_s(row, "duration_s"), row.seconds("size_bytes"))
+        heard_s, size_bytes = _length_s(row, "duration_s"), row.seconds("size_bytes")
+        return Stretch(station, self._time(row), heard_s, size_bytes, muted_s=_muted_s(row))
 
     def _minute(self, row: Row) -> Stretch:
         heard_s, lost_s, off_s = _length_s(row, "heard_s"), _length_s(row, "lost_s"), _length_s(row, "off_s")
@@ -118,6 +119,7 @@ class FolderReader:
             self._station(row.text("site"), row.text("recorder"), ""),
             self._time(row) if clock == "verified" else None,
             *(heard_s, bytes_per_s and heard_s * bytes_per_s, True, lost_s, off_s, row.text("fault")),
+            muted_s=_muted_s(row),
         )
 
     def _find_station(self, site: str, recorder: str, file: str) -> Station:
@@ -169,6 +171,11 @@ def _length_s(row: Row, column: str) -> float:
     if (length_s := row.seconds(column)) > _MAX_LENGTH_S:
         raise row.error(f"{column} is over a year. Correct it.")
     return length_s
+
+
+def _muted_s(row: Row) -> float:
+    """Folders of format 1 have no such column, and nothing in them was muted."""
+    return _length_s(row, "muted_s") if row.text("muted_s") else 0
 
 
 def _unguarded(cell: str) -> str:

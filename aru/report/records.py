@@ -36,6 +36,7 @@ class Finding:
     label: str
     score: float
     clip: Clip | None
+    muted_s: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,8 @@ class Stretch:
     lost_s: float = 0
     off_s: float = 0
     fault: str = ""
+    # The part of what was heard that held speech.
+    muted_s: float = 0
 
 
 @dataclass

@@ -50,6 +50,7 @@ def test_the_guides_example_reads_the_same_from_notepad(tmp_path):
         ("[schedule]\nlisten = ['5-9']", "'5-9' is not a period"),
         ("[schedule]\nlisten = []", "schedule.listen must be a list"),
         ("[schedule]\non_s = 60", "both on_s and off_s"),
+        ("[storage]\nspeech = 'hide'", 'storage.speech must be "mute" or "keep"'),
         ("[storage]\nclips = 'mp3'", 'storage.clips must be "wav", "flac" or "none"'),
         ("[storage]\nmount = '/media/A'\nout = '/home/pi'", "inside the mount"),
         ("[storage]\nmount = '/media/A'\nout = '../b'", "inside the mount"),

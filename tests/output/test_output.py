@@ -226,7 +226,7 @@ def test_a_torn_row_is_removed_and_quoted(tmp_path, caplog):
     ("files", "cause"),
     [
         ({"detections.csv": "mine"}, "did not make"),
-        ({"aru.json": '{"format_version": 2}'}, "newer"),
+        ({"aru.json": '{"format_version": 3}'}, "newer"),
         ({"aru.json": "[]"}, "damaged"),
         ({"aru.json": '{"format_version": 1}', "detections.csv": "a;b\n"}, "other columns"),
     ],

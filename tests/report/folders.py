@@ -46,7 +46,7 @@ class Results:
             soundfile.write(path, whistle(rate_hz) if sound is None else sound, rate_hz, clip.get("subtype"))
         span_s = (10.0 * number, 10.0 * number + clip.get("length_s", 3))
         origin = (1, self._recorder, self._site, clock if file == "mic" else "")
-        row = Detection(file, *span_s, time, label, score, name, "cnn", 0.5, *origin)
+        row = Detection(file, *span_s, time, label, score, name, "cnn", 0.5, *origin, clip.get("muted_s", 0))
         self._append("detections.csv", [row.cells()])
         return path
 

@@ -40,6 +40,16 @@ def wait_for_sound(page):
     page.wait_for_function("document.getElementById('audio').currentTime > 0")
 
 
+def test_a_clip_says_how_much_of_it_was_muted(tmp_path, page, show):
+    results = Results(tmp_path / "out")
+    results.detect(score=0.9, muted_s=1.5)
+    results.detect(score=0.8)
+    show("out")
+    assert page.inner_text("#origin").endswith("1.5 s muted as speech")
+    page.keyboard.press("ArrowRight")
+    assert page.inner_text("#origin").endswith("13.0 s")
+
+
 def test_filters_sorting_and_activity(tmp_path, page, show):
     wood, marsh = Results(tmp_path / "a", "wood", "pi-1"), Results(tmp_path / "b", "marsh", "pi-2")
     wood.listen(DAWN, 30)

@@ -11,11 +11,12 @@ from aru.audio.source import Stopped, or_after
 from aru.cli.detecting import Request, detect_files, detect_microphone, detect_stream
 from aru.cli.messages import showing_notices
 from aru.cli.signals import stop_signals
-from aru.detectors.loading import DEFAULT_MODEL, load_model
+from aru.detectors.loading import DEFAULT_MODEL, SHIPPED_MODELS, load_model
 from aru.errors import AruError
 from aru.field.config import DEFAULT_OUT, read_config
 from aru.output.selections import Format
 from aru.pipeline.loop import Detector
+from aru.pipeline.speech import Speech
 
 _STDIN = Path("-")
 
@@ -43,7 +44,9 @@ def command(
     ] = None,
     model: Annotated[
         str | None,
-        typer.Option(metavar="NAME|FILE", help="A shipped model, or a file.", show_default=DEFAULT_MODEL),
+        typer.Option(
+            metavar="NAME|FILE", help=f"{', '.join(SHIPPED_MODELS)}, or a file.", show_default=DEFAULT_MODEL
+        ),
     ] = None,
     threshold: Annotated[
         float | None,
@@ -53,6 +56,12 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Write every window's score to a new CSV file.")
     ] = None,
     no_clips: Annotated[bool, typer.Option("--no-clips", help="Write the tables, but no audio.")] = False,
+    speech: Annotated[
+        Speech | None,
+        typer.Option(
+            metavar="mute|keep", help="Write silence over people's speech, or keep it.", show_default="mute"
+        ),
+    ] = None,
     device: Annotated[str | None, typer.Option(metavar="NAME", help="Part of the microphone's name.")] = None,
     duration: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Stop --mic or - after this much wall time.")
@@ -93,6 +102,7 @@ def command(
         channel=channel,
         out=out,
         no_clips=no_clips,
+        speech=speech,
         timezone=timezone,
     )
     detector = Detector(load_model(settings.model), settings.threshold, settings.microphone.channel)

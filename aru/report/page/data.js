@@ -8,7 +8,8 @@ const detections = report.columns.id.map((id, row) => {
   const { site, recorder } = report.stations[columns.station[row]];
   return {
     id, site, recorder,
-    startS: columns.startS[row], lengthS: columns.lengthS[row], score: columns.score[row],
+    startS: columns.startS[row], lengthS: columns.lengthS[row], mutedS: columns.mutedS[row],
+    score: columns.score[row],
     wallS: columns.wallS[row], isUnverified: columns.isUnverified[row], zone: text(texts.zone),
     clip: columns.clip[row], sizeBytes: columns.sizeBytes[row], channel: columns.channel[row],
     preview: columns.preview[row], folderUrl: text(texts.folderUrl),
