@@ -38,6 +38,7 @@ def main(model: Path, recording: Path, hours: int = 10) -> None:
             "--out",
             out,
             "--no-clips",
+            *("--speech", "keep"),
         ]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as detector:
             # A stream's length is not known in advance.
