@@ -7,12 +7,14 @@ from pathlib import Path
 from jinja2 import StrictUndefined, Template
 
 from aru.detectors.kinds import kind_of
+from aru.detectors.loading import model_from, speech_model_for
 from aru.detectors.model_file import ModelFile
 from aru.errors import AruError
 from aru.export.c_source import NOTICE, Generated, definitions, header
 from aru.export.front_end import segments
 from aru.export.options import Codegen, Target
 from aru.export.resampling import check_rate, resampler
+from aru.export.speech import MARKS_NO_SPEECH, NO_SPEECH_NOTICE, as_voice
 from aru.output.text import cell, one_line
 from aru.resources import shipped_folder
 
@@ -23,38 +25,63 @@ _MAX_CELL_CHARACTERS = 500
 
 def export(
     file: ModelFile, target: Target, rate_hz: int, out: Path, codegen: Codegen = Codegen.TABLE
-) -> None:
-    """Writes nothing unless all of it can be generated, and never over another file."""
+) -> bool:
+    """Writes nothing unless all of it can be generated, and never over another file.
+
+    Returns whether the library marks speech.
+    """
     check_rate(rate_hz)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise AruError(f"{out} exists, and is not an empty folder. Choose another --out, or remove it.")
     try:
-        texts = _texts(file, target, rate_hz, codegen)
+        parts = _parts(file, rate_hz, codegen)
+        texts = _library(parts) | _around_library(file, target, rate_hz, codegen, parts)
     except (IndexError, TypeError, ValueError) as error:
         raise AruError(f"Cannot export '{file.name}': {error}. Train it again with `aru train`.") from error
     for name, text in texts.items():
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         (out / name).write_text(text, encoding="utf-8", newline="\n")
+    return _hears_speech(parts)
 
 
-def _texts(file: ModelFile, target: Target, rate_hz: int, codegen: Codegen) -> dict[str, str]:
-    parts = Generated(runtime=("runtime",)) | resampler(rate_hz) | segments(rate_hz, file.threshold)
-    parts |= kind_of(file).part("export").source(file, codegen)
-    if target is Target.LINUX:
-        parts |= _gate_text(file)
+def _parts(file: ModelFile, rate_hz: int, codegen: Codegen) -> Generated:
+    shared = Generated(runtime=("runtime",)) | resampler(rate_hz) | segments(rate_hz, file.threshold)
+    own: Generated = kind_of(file).part("export").source(file, codegen)
+    return shared | MARKS_NO_SPEECH | own
 
-    texts = _copied("programs", "programs/") | _copied(target, "")
+
+def _hears_speech(parts: Generated) -> bool:
+    return bool(parts.macros["HEARS_SPEECH"])
+
+
+def _library(parts: Generated) -> dict[str, str]:
+    texts: dict[str, str] = {}
     for folder in parts.runtime:
         texts |= _copied(folder, "src/")
     include = NOTICE + '#include "aru_config.h"\n'
     return texts | {
-        "Makefile": _shipped_text("Makefile"),
-        "README.md": _readme(file, target, rate_hz, codegen, parts),
         "src/aru_config.h": header("ARU_CONFIG_H", "ARU_", parts.macros, {**parts.tables, **parts.weights}),
         "src/aru_tables.c": include + definitions(parts.tables),
         "src/aru_weights.c": include + definitions(parts.weights),
         **parts.files,
     }
+
+
+def _around_library(
+    file: ModelFile, target: Target, rate_hz: int, codegen: Codegen, parts: Generated
+) -> dict[str, str]:
+    texts = _copied("programs", "programs/") | _copied(target, "")
+    if target is Target.LINUX:
+        texts["programs/gate_text.h"] = _gate_text(file)
+        if not _hears_speech(parts):
+            texts |= _voice(file, rate_hz)
+    readme = _readme(file, target, rate_hz, codegen, parts)
+    return texts | {"Makefile": _shipped_text("Makefile"), "README.md": readme}
+
+
+def _voice(file: ModelFile, rate_hz: int) -> dict[str, str]:
+    parts = _parts(speech_model_for(model_from(file)).file, rate_hz, Codegen.TABLE)
+    return as_voice(_library(parts))
 
 
 def _copied(folder: str, prefix: str) -> dict[str, str]:
@@ -76,15 +103,22 @@ def _readme(file: ModelFile, target: Target, rate_hz: int, codegen: Codegen, par
     )
     return str(
         template.render(
-            model=file, one_line=one_line, target=target, rate_hz=rate_hz, codegen=codegen, files=parts.files
+            model=file,
+            one_line=one_line,
+            target=target,
+            rate_hz=rate_hz,
+            codegen=codegen,
+            files=parts.files,
+            hears_speech=_hears_speech(parts),
+            no_speech_notice=NO_SPEECH_NOTICE,
         )
     )
 
 
-def _gate_text(file: ModelFile) -> Generated:
+def _gate_text(file: ModelFile) -> str:
     """The model's name and label, as the table cells that aru-gate writes."""
     texts = {"LABEL_CELL": _csv_cell(file.label), "MODEL_CELL": _csv_cell(file.name)}
-    return Generated(files={"programs/gate_text.h": header("GATE_TEXT_H", "GATE_", texts, {})})
+    return header("GATE_TEXT_H", "GATE_", texts, {})
 
 
 def _csv_cell(text: str) -> str:

@@ -2,9 +2,11 @@ PROGRAMS = aru-gate aru-score
 # 32-bit systems need these for large files and for dates after 2038.
 MACHINE = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64
 
+GATE = $(sort $(wildcard programs/gate*.c voice/*.c)) programs/wav.c
+
 all: aru-gate
 
-aru-gate: build/programs/gate.o build/programs/gate_output.o build/programs/wav.o libaru.a
+aru-gate: $(GATE:%.c=build/%.o) libaru.a
 	$(LINK)
 
 aru-score: build/programs/score.o build/programs/wav.o libaru.a

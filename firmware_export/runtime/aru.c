@@ -8,6 +8,7 @@ void aru_init(aru_state *state, aru_callback *on_event, void *context)
 {
     memset(state, 0, sizeof *state);
     state->threshold = ARU_THRESHOLD;
+    state->speech_threshold = ARU_SPEECH_THRESHOLD;
     state->listener.on_event = on_event;
     state->listener.context = context;
     aru_resampler_init(&state->resampler);
@@ -18,9 +19,11 @@ static void report_window(aru_state *state, aru_verdict verdict)
     const uint64_t start = (uint64_t)state->windows++ * ARU_HOP_SAMPLES;
     const uint64_t whole_end = start + 2 * ARU_HOP_SAMPLES;
     const uint64_t end = whole_end < state->heard_samples ? whole_end : state->heard_samples;
-    const aru_event window = {ARU_SCORE, start, end, verdict.score, verdict.score >= state->threshold};
+    const bool flagged = verdict.score >= state->threshold;
+    const bool is_speech = ARU_HEARS_SPEECH && verdict.speech_score >= state->speech_threshold;
+    const aru_event window = {ARU_SCORE, start, end, verdict.score, flagged, verdict.speech_score, is_speech};
     state->listener.on_event(state->listener.context, &window);
-    aru_segmenter_judge(&state->segmenter, window.flagged, window.score, state->heard_samples, &state->listener);
+    aru_segmenter_judge(&state->segmenter, &window, state->heard_samples, &state->listener);
 }
 
 /* Frames overlap by half, so each step of audio completes one. */

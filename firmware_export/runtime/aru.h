@@ -18,9 +18,9 @@ extern "C" {
     ((2 + ARU_PADDING_HOPS) * ARU_HOP_SAMPLES + ARU_TAPS + \
      (1 + ARU_LOOKAHEAD_FRAMES) * ARU_STEP_SAMPLES * ARU_DECIMATION)
 
-/* One stream's whole state. Only `threshold` is the caller's to change. */
+/* One stream's whole state. Only the thresholds are the caller's to change. */
 typedef struct {
-    float threshold;
+    float threshold, speech_threshold;
     aru_listener listener;
     uint64_t heard_samples;
     uint32_t windows; /* enough for 68 years */

@@ -17,6 +17,8 @@ typedef struct {
     uint64_t start_sample, end_sample; /* of the input, since aru_init; the end is exclusive */
     float score;                       /* in 0..1; for a segment, its highest so far */
     bool flagged;                      /* whether the score reaches the threshold */
+    float speech_score;                /* of ARU_SCORE, in 0..1; always 0 unless ARU_HEARS_SPEECH */
+    bool is_speech;                    /* of ARU_SCORE and ARU_KEEP: whether to mute all these samples */
 } aru_event;
 
 typedef void aru_callback(void *context, const aru_event *event);

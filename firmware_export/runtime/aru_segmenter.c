@@ -3,11 +3,14 @@
 #include "aru_math.h"
 
 #define UNFLAGGED (-1.0f)
+/* The two windows that cover the hop being decided. */
+#define COVERING_BITS (3u << ARU_PADDING_HOPS)
 
 static void report(const aru_segmenter *segmenter, aru_event_kind kind, uint64_t start, uint64_t end,
                    const aru_listener *listener)
 {
-    const aru_event event = {kind, start, end, segmenter->best_score, true};
+    const bool is_speech = kind == ARU_KEEP && (segmenter->speech_bits & COVERING_BITS);
+    const aru_event event = {kind, start, end, segmenter->best_score, true, 0, is_speech};
     listener->on_event(listener->context, &event);
 }
 
@@ -43,10 +46,11 @@ static float slide(aru_segmenter *segmenter, float score)
     return best;
 }
 
-void aru_segmenter_judge(aru_segmenter *segmenter, bool flagged, float score, uint64_t heard_samples,
+void aru_segmenter_judge(aru_segmenter *segmenter, const aru_event *window, uint64_t heard_samples,
                          const aru_listener *listener)
 {
-    const float best = slide(segmenter, flagged ? score : UNFLAGGED);
+    const float best = slide(segmenter, window->flagged ? window->score : UNFLAGGED);
+    segmenter->speech_bits = segmenter->speech_bits << 1 | window->is_speech;
     if (segmenter->windows_in_reach <= ARU_PADDING_HOPS) return;
 
     const uint64_t start = segmenter->decided_samples, end = start + ARU_HOP_SAMPLES;
@@ -59,7 +63,8 @@ void aru_segmenter_judge(aru_segmenter *segmenter, bool flagged, float score, ui
 
 void aru_segmenter_finish(aru_segmenter *segmenter, uint64_t heard_samples, const aru_listener *listener)
 {
+    const aru_event beyond_the_end = {.kind = ARU_SCORE};
     while (segmenter->decided_samples < heard_samples)
-        aru_segmenter_judge(segmenter, false, 0, heard_samples, listener);
+        aru_segmenter_judge(segmenter, &beyond_the_end, heard_samples, listener);
     end_segment(segmenter, heard_samples, listener);
 }

@@ -12,12 +12,13 @@
 typedef struct {
     uint64_t decided_samples, start_sample;
     float in_reach[ARU_REACH_WINDOWS]; /* newest first; negative where not flagged */
+    uint32_t speech_bits;              /* one for each window, the newest lowest */
     float best_score;
     int windows_in_reach, open_hops;
 } aru_segmenter;
 
 /* Takes the next window, and decides the hop that no later window can reach. */
-void aru_segmenter_judge(aru_segmenter *segmenter, bool flagged, float score, uint64_t heard_samples,
+void aru_segmenter_judge(aru_segmenter *segmenter, const aru_event *window, uint64_t heard_samples,
                          const aru_listener *listener);
 
 void aru_segmenter_finish(aru_segmenter *segmenter, uint64_t heard_samples, const aru_listener *listener);

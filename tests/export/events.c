@@ -1,5 +1,6 @@
-/* Pushes raw samples, and prints `kind,start,end,score` for each event. The environment may set:
- * BLOCK, the samples per push (else they vary); THRESHOLD; and SKIPPED_HOPS, taken to have gone before. */
+/* Pushes raw samples, and prints `kind,start,end,score,speech_score,is_speech` for each event.
+ * The environment may set: BLOCK, the samples per push (else they vary); THRESHOLD; SPEECH_THRESHOLD;
+ * and SKIPPED_HOPS, taken to have gone before. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -12,8 +13,8 @@ static void print_event(void *context, const aru_event *event)
 {
     (void)context;
     if (event->kind == ARU_KEEP && pushed > event->start_sample + ARU_PREROLL_SAMPLES) abort();
-    printf("%d,%.0f,%.0f,%.9f\n", event->kind, (double)event->start_sample, (double)event->end_sample,
-           event->score);
+    printf("%d,%.0f,%.0f,%.9f,%.9f,%d\n", event->kind, (double)event->start_sample,
+           (double)event->end_sample, event->score, event->speech_score, event->is_speech);
 }
 
 static double setting(const char *name, double otherwise)
@@ -27,6 +28,7 @@ int main(void)
     const size_t block_samples = (size_t)setting("BLOCK", 0);
     aru_init(&detector, print_event, NULL);
     detector.threshold = (float)setting("THRESHOLD", ARU_THRESHOLD);
+    detector.speech_threshold = (float)setting("SPEECH_THRESHOLD", detector.speech_threshold);
     detector.windows = (uint32_t)setting("SKIPPED_HOPS", 0);
     pushed = (uint64_t)detector.windows * ARU_HOP_SAMPLES;
     detector.heard_samples = detector.segmenter.decided_samples = pushed;

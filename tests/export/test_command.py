@@ -25,6 +25,14 @@ def test_a_plain_install_exports(name, tmp_path):
     assert (tmp_path / "a b/Makefile").exists()
 
 
+@pytest.mark.parametrize(("name", "is_warned"), [("forest", True), ("cnn-micro", False)])
+def test_a_library_that_marks_no_speech_says_so(name, is_warned, tmp_path):
+    done = export("--model", name, "--target", "cortex-m4", "--out", tmp_path)
+    for text in done.stderr, (tmp_path / "README.md").read_text():
+        assert ("marks no speech" in text) == is_warned
+    assert f"#define ARU_HEARS_SPEECH {int(not is_warned)}\n" in (tmp_path / "src/aru_config.h").read_text()
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

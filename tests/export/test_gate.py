@@ -98,12 +98,25 @@ def test_a_live_stream_that_is_cut_off_keeps_its_audio(ending, gate, tmp_path):
         (wav(SONGS[:9]), ["--channel", "2"], "no channel 2"),
         (b"", ["--threshold", "nan"], "--threshold"),
         (b"", ["--raw", "1.5"], "whole number"),
+        (b"", ["--speech", "no"], "mute or keep"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_input_gets_one_line(audio, options, cause, gate, tmp_path):
     status, message = feed(audio, gate, "--out", tmp_path, *options)
     assert status == 1 and cause in message and message.count("\n") == 1
+
+
+@pytest.mark.parametrize("torn", ["", "stdin,9.5"])
+def test_a_table_from_before_muting_gains_the_column(torn, gate, tmp_path):
+    head = "file,start_s,end_s,timestamp,label,score,clip,model,threshold"
+    row = 'stdin,1.000000,4.000000,,"a, b",0.9000,clips/old.wav,cnn,0.4'
+    (tmp_path / "detections.csv").write_text(f"{head}\n{row}\n{torn}")
+    assert feed(wav(SONGS[:RATE_HZ]), gate, "--threshold", "0", "--out", tmp_path) == (0, "")
+    *earlier, new = (tmp_path / "detections.csv").read_text().splitlines()
+    assert earlier == [f"{head},muted_s", f"{row},0.0", *filter(None, [torn])]
+    assert new.startswith("stdin,0.000000,1.000000,") and new.endswith(",0,0.0")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["clips", "detections.csv"]
 
 
 def test_another_programs_table_is_left_alone(gate, tmp_path):

@@ -26,7 +26,7 @@ def events(built):
 
 
 def of_kind(kind, rows):
-    return rows[rows[:, 0] == kind, 1:]
+    return rows[rows[:, 0] == kind, 1:4]
 
 
 def python_scores(name, samples, rate_hz):
@@ -119,7 +119,7 @@ def test_segments_are_pythons(threshold, events, recordings):
     assert of_kind(END, rows).tolist() == expected
 
     at = None
-    for kind, start, end, _ in rows[rows[:, 0] != SCORE]:
+    for kind, start, end, *_ in rows[rows[:, 0] != SCORE]:
         assert (at is None) == (kind == START)
         assert at is None or at == (start if kind == KEEP else end)
         at = None if kind == END else end

@@ -9,6 +9,7 @@ from aru.cli.messages import say
 from aru.detectors.loading import DEFAULT_MODEL, load_model
 from aru.export.folder import export
 from aru.export.options import Codegen, Target
+from aru.export.speech import NO_SPEECH_NOTICE
 
 
 def command(
@@ -25,5 +26,7 @@ def command(
     ] = Codegen.TABLE,
 ) -> None:
     """Write a whole detector as C99, from samples in to keep-or-drop out."""
-    export(load_model(model).file, target, sample_rate, out, codegen)
+    marks_speech = export(load_model(model).file, target, sample_rate, out, codegen)
     say(f"Wrote {out}. Run `make` there; its README.md says what that builds.")
+    if not marks_speech and target is not Target.LINUX:
+        say(NO_SPEECH_NOTICE)

@@ -10,12 +10,14 @@ from aru.detectors.cnn.c_network import network_source
 from aru.detectors.cnn.features import Features
 from aru.detectors.cnn.scorer import NETWORK
 from aru.detectors.cnn.tflite import Activations, Layer, read_layers
+from aru.detectors.model import SPEECH_THRESHOLD
 from aru.detectors.model_file import ModelFile
 from aru.detectors.pcen import CEILING, PcenParameters
 from aru.errors import AruError
 from aru.export.c_source import NOTICE, Generated, initialiser
 from aru.export.front_end import spectra
 from aru.export.options import Codegen
+from aru.export.speech import marks_speech
 
 
 def source(file: ModelFile, codegen: Codegen) -> Generated:
@@ -29,6 +31,7 @@ def source(file: ModelFile, codegen: Codegen) -> Generated:
         | spectra(features.framing, features.edge_bins)
         | (_pcen(file, features, given) if features.front_end == "pcen" else _contrast(features, given))
         | network_source(layers, scores=0.5 + 0.5 * np.tanh(logits / 2))
+        | _speech(file, made)
         | _tflite_array(file.networks[NETWORK])
     )
 
@@ -86,6 +89,14 @@ def _pcen(file: ModelFile, features: Features, given: Activations) -> Generated:
         },
         tables={name: np.broadcast_to(array, features.bands) for name, array in arrays.items()},
     )
+
+
+def _speech(file: ModelFile, made: Activations) -> Generated:
+    if SPEECH_THRESHOLD not in file.settings:
+        return Generated()
+    if made.channels == 1:
+        raise ValueError("it has a threshold for speech, and its network has no such output")
+    return marks_speech(file.settings[SPEECH_THRESHOLD])
 
 
 def _tflite_array(network: bytes) -> Generated:

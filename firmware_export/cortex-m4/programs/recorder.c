@@ -1,4 +1,4 @@
-/* A worked example: a recorder that writes only what the detector keeps.
+/* A worked example: a recorder that writes only what the detector keeps, with speech muted.
  *
  *     microphone -> DMA halves -(interrupt)-> ring -(main loop)-> detector -(ARU_KEEP)-> card
  *
@@ -34,12 +34,19 @@ static void store_block(const int16_t *half)
     stored_blocks++;
 }
 
-static void write_from_ring(uint64_t start_sample, uint64_t end_sample)
+/* The detector has heard these samples, so they can be muted where they lie. */
+static void write_run(int16_t *samples, size_t count, bool is_speech)
 {
-    const size_t count = (size_t)(end_sample - start_sample);
-    const size_t at = (size_t)(start_sample % RING_SAMPLES), until_wrap = RING_SAMPLES - at;
-    board_write_clip(ring + at, count < until_wrap ? count : until_wrap);
-    if (count > until_wrap) board_write_clip(ring, count - until_wrap);
+    if (is_speech) memset(samples, 0, count * sizeof *samples);
+    board_write_clip(samples, count);
+}
+
+static void write_from_ring(const aru_event *kept)
+{
+    const size_t count = (size_t)(kept->end_sample - kept->start_sample);
+    const size_t at = (size_t)(kept->start_sample % RING_SAMPLES), until_wrap = RING_SAMPLES - at;
+    write_run(ring + at, count < until_wrap ? count : until_wrap, kept->is_speech);
+    if (count > until_wrap) write_run(ring, count - until_wrap, kept->is_speech);
 }
 
 static void on_event(void *context, const aru_event *event)
@@ -47,7 +54,7 @@ static void on_event(void *context, const aru_event *event)
     (void)context;
     switch (event->kind) {
     case ARU_SEGMENT_START: board_open_clip(event->start_sample); break;
-    case ARU_KEEP: write_from_ring(event->start_sample, event->end_sample); break;
+    case ARU_KEEP: write_from_ring(event); break;
     case ARU_SEGMENT_END: board_close_clip(event->score); break;
     case ARU_SCORE: break;
     }

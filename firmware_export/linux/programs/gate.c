@@ -1,4 +1,4 @@
-/* aru-gate: keeps the flagged stretches of the audio on standard input. */
+/* aru-gate: keeps the flagged stretches of the audio on standard input, with speech muted. */
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
@@ -9,6 +9,7 @@
 
 #include "aru.h"
 #include "gate_output.h"
+#include "gate_speech.h"
 #include "wav.h"
 
 #define BLOCK_FRAMES 1024
@@ -22,20 +23,23 @@
 static const char USAGE[] =
     "Usage: arecord -t raw -f S16_LE -r %d | aru-gate --raw 1 --out DIR\n"
     "Keeps the flagged stretches of a 16-bit WAV on standard input.\n\n"
-    "  --out DIR        where clips/ and detections.csv go\n"
-    "  --raw CHANNELS   the input has no header, and so many channels\n"
-    "  --channel N      the channel to score, from 1; clips keep them all\n"
-    "  --threshold X    flag scores from X up, in 0..1 (default %g)\n";
+    "  --out DIR           where clips/ and detections.csv go\n"
+    "  --raw CHANNELS      the input has no header, and so many channels\n"
+    "  --channel N         the channel to score, from 1; clips keep them all\n"
+    "  --threshold X       flag scores from X up, in 0..1 (default %g)\n"
+    "  --speech mute|keep  write silence over speech, or store it (default mute)\n";
 
 typedef struct {
     const char *folder;
     unsigned raw_channels, channel;
     float threshold;
+    bool mutes_speech;
 } options;
 
 typedef struct {
     wav_input input;
     gate_output output;
+    bool mutes_speech;
     uint64_t heard_frames;
     int16_t ring[RING_FRAMES * WAV_MAX_CHANNELS];
 } gate;
@@ -59,20 +63,28 @@ static double option_number(const char *name, double lowest, double highest, boo
     return value;
 }
 
+static bool option_mutes(void)
+{
+    if (strcmp(optarg, "mute") && strcmp(optarg, "keep")) fail("--speech needs mute or keep.");
+    return !strcmp(optarg, "mute");
+}
+
 static options parse_options(int count, char **words)
 {
     static const struct option known[] = {
         {"out", required_argument, NULL, 'o'},     {"raw", required_argument, NULL, 'r'},
         {"channel", required_argument, NULL, 'c'}, {"threshold", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},          {NULL, 0, NULL, 0},
+        {"speech", required_argument, NULL, 's'},  {"help", no_argument, NULL, 'h'},
+        {NULL, 0, NULL, 0},
     };
-    options chosen = {NULL, 0, 1, ARU_THRESHOLD};
+    options chosen = {NULL, 0, 1, ARU_THRESHOLD, true};
     for (int letter; (letter = getopt_long(count, words, "h", known, NULL)) != -1;) {
         switch (letter) {
         case 'o': chosen.folder = optarg; break;
         case 'r': chosen.raw_channels = (unsigned)option_number("raw", 1, WAV_MAX_CHANNELS, true); break;
         case 'c': chosen.channel = (unsigned)option_number("channel", 1, WAV_MAX_CHANNELS, true); break;
         case 't': chosen.threshold = (float)option_number("threshold", 0, 1, false); break;
+        case 's': chosen.mutes_speech = option_mutes(); break;
         case 'h': printf(USAGE, ARU_SAMPLE_RATE_HZ, (double)ARU_THRESHOLD); exit(EXIT_SUCCESS);
         default: exit(EXIT_FAILURE); /* getopt has said why */
         }
@@ -104,6 +116,8 @@ static void on_event(void *context, const aru_event *event)
     if (event->kind == ARU_SEGMENT_START) {
         const struct timespec time = time_of(self, event->start_sample);
         output_start_clip(&self->output, event->start_sample, self->input.is_endless ? &time : NULL);
+    } else if (event->kind == ARU_KEEP && self->mutes_speech && speech_is_in(event)) {
+        output_mute(&self->output, (size_t)(event->end_sample - event->start_sample));
     } else if (event->kind == ARU_KEEP) {
         const size_t count = (size_t)(event->end_sample - event->start_sample);
         const size_t until_wrap = RING_FRAMES - (size_t)(event->start_sample % RING_FRAMES);
@@ -113,6 +127,11 @@ static void on_event(void *context, const aru_event *event)
     } else if (event->kind == ARU_SEGMENT_END) {
         output_end_clip(&self->output, event);
     }
+}
+
+static void take_channel(const int16_t *first, unsigned channels, size_t count, int16_t *mono)
+{
+    for (size_t i = 0; i < count; i++) mono[i] = first[i * channels];
 }
 
 /* Returns the error that ended the input, or 0. */
@@ -125,7 +144,11 @@ static int listen_to_input(gate *self, aru_state *detector, unsigned channel)
         int16_t *frames = in_ring(self, self->heard_frames), mono[BLOCK_FRAMES];
         count = wav_read(&self->input, frames, BLOCK_FRAMES);
         error = ferror(stdin) && !is_stopping ? errno : 0;
-        for (size_t i = 0; i < count; i++) mono[i] = frames[i * channels + channel - 1];
+        for (unsigned each = 0; each < channels; each++) {
+            take_channel(frames + each, channels, count, mono);
+            speech_push(each, mono, count);
+        }
+        take_channel(frames + channel - 1, channels, count, mono);
         self->heard_frames += count;
         aru_push(detector, mono, count);
         if (is_stopping) bytes_since_stop += count * channels * sizeof *frames;
@@ -155,10 +178,13 @@ int main(int count, char **words)
     signal(SIGINT, stop);
     signal(SIGTERM, stop);
     self.output = output_open(chosen.folder, self.input.channels, chosen.threshold);
+    self.mutes_speech = chosen.mutes_speech;
 
+    if (self.mutes_speech) speech_start(self.input.channels, chosen.channel - 1);
     aru_init(&detector, on_event, &self);
     detector.threshold = chosen.threshold;
     const int error = listen_to_input(&self, &detector, chosen.channel);
+    speech_finish();
     aru_finish(&detector);
     check_ending(&self, error);
     return EXIT_SUCCESS;

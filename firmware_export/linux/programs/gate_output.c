@@ -1,6 +1,7 @@
 #include "gate_output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,7 +12,10 @@
 #include "wav.h"
 
 #define TABLE "detections.csv"
-#define HEADER "file,start_s,end_s,timestamp,label,score,clip,model,threshold\n"
+#define DRAFT TABLE ".draft"
+/* All that the first release wrote. */
+#define FIRST_COLUMNS "file,start_s,end_s,timestamp,label,score,clip,model,threshold"
+#define HEADER FIRST_COLUMNS ",muted_s\n"
 #define UNKNOWN_BYTES UINT32_MAX
 
 static void check(bool succeeded, const char *path)
@@ -36,6 +40,33 @@ static void make_folder_and_parents(const char *folder)
 
 static void save(FILE *file, const char *path) { check(!fflush(file) && !fsync(fileno(file)), path); }
 
+/* The draft takes the table's place only once it is whole, so this is safe to kill. */
+static void add_muted_column(FILE *table)
+{
+    FILE *draft = fopen(DRAFT, "w");
+    check(draft, DRAFT);
+    fputs(HEADER, draft);
+    for (int byte; (byte = getc(table)) != EOF; putc(byte, draft))
+        if (byte == '\n') fputs(",0.0", draft);
+    check(!ferror(table) && !ferror(draft), DRAFT);
+    save(draft, DRAFT);
+    check(!fclose(draft) && !rename(DRAFT, TABLE), TABLE);
+    /* Or a power cut could bring the old table back, without the rows that follow. */
+    const int folder = open(".", O_RDONLY);
+    fsync(folder);
+    close(folder);
+}
+
+static void update_older_table(void)
+{
+    char first_line[sizeof HEADER];
+    FILE *table = fopen(TABLE, "r");
+    if (!table) return;
+    if (fgets(first_line, sizeof first_line, table) && !strcmp(first_line, FIRST_COLUMNS "\n"))
+        add_muted_column(table);
+    fclose(table);
+}
+
 static FILE *open_table(void)
 {
     char first_line[sizeof HEADER];
@@ -59,7 +90,8 @@ gate_output output_open(const char *folder, unsigned channels, float threshold)
 {
     make_folder_and_parents(folder);
     check(!chdir(folder), folder);
-    const gate_output output = {channels, threshold, open_table(), NULL, "", ""};
+    update_older_table();
+    const gate_output output = {channels, threshold, open_table(), NULL, "", "", 0};
     make_folder("clips");
     return output;
 }
@@ -90,6 +122,15 @@ static void write_header(gate_output *output, uint32_t data_bytes)
 
 static double seconds(uint64_t samples) { return (double)samples / ARU_SAMPLE_RATE_HZ; }
 
+/* Six at most, and no needless zeros. */
+static int decimals_of(double time_s)
+{
+    char text[32];
+    int decimals = 6, length = snprintf(text, sizeof text, "%.*f", decimals, time_s);
+    while (decimals > 1 && text[--length] == '0') decimals--;
+    return decimals;
+}
+
 void output_start_clip(gate_output *output, uint64_t start_sample, const struct timespec *time)
 {
     char name[48], clock[32];
@@ -108,6 +149,7 @@ void output_start_clip(gate_output *output, uint64_t start_sample, const struct 
         snprintf(output->clip_path, sizeof output->clip_path, "clips/%s-%u.wav", name, copy);
     }
     write_header(output, UNKNOWN_BYTES);
+    output->muted_frames = 0;
 }
 
 void output_write(gate_output *output, const int16_t *frames, size_t count)
@@ -116,13 +158,21 @@ void output_write(gate_output *output, const int16_t *frames, size_t count)
     check(written == count && !fflush(output->clip), output->clip_path);
 }
 
+void output_mute(gate_output *output, size_t count)
+{
+    for (size_t bytes = count * 2 * output->channels; bytes > 0; bytes--) putc(0, output->clip);
+    check(!fflush(output->clip) && !ferror(output->clip), output->clip_path);
+    output->muted_frames += count;
+}
+
 void output_end_clip(gate_output *output, const aru_event *segment)
 {
     write_header(output, (uint32_t)(segment->end_sample - segment->start_sample) * 2 * output->channels);
     save(output->clip, output->clip_path);
     check(!fclose(output->clip), output->clip_path);
-    fprintf(output->table, "stdin,%.6f,%.6f,%s,%s,%.4f,%s,%s,%g\n", seconds(segment->start_sample),
+    const double muted_s = seconds(output->muted_frames);
+    fprintf(output->table, "stdin,%.6f,%.6f,%s,%s,%.4f,%s,%s,%g,%.*f\n", seconds(segment->start_sample),
             seconds(segment->end_sample), output->timestamp, GATE_LABEL_CELL, (double)segment->score,
-            output->clip_path, GATE_MODEL_CELL, (double)output->threshold);
+            output->clip_path, GATE_MODEL_CELL, (double)output->threshold, decimals_of(muted_s), muted_s);
     save(output->table, TABLE);
 }

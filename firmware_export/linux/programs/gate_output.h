@@ -1,5 +1,5 @@
 /* The output folder: clips/, and a row for each in detections.csv.
- * No file is replaced, and any failure ends the program with a message. */
+ * No clip is replaced, and any failure ends the program with a message. */
 #ifndef GATE_OUTPUT_H
 #define GATE_OUTPUT_H
 
@@ -13,6 +13,7 @@ typedef struct {
     float threshold;
     FILE *table, *clip;
     char clip_path[96], timestamp[48];
+    uint64_t muted_frames; /* of the open clip */
 } gate_output;
 
 /* Makes `folder` if need be, and the working directory. */
@@ -21,6 +22,7 @@ gate_output output_open(const char *folder, unsigned channels, float threshold);
 /* `time` is that of the clip's first sample, or NULL if it is unknown. */
 void output_start_clip(gate_output *output, uint64_t start_sample, const struct timespec *time);
 void output_write(gate_output *output, const int16_t *frames, size_t count);
+void output_mute(gate_output *output, size_t count);
 void output_end_clip(gate_output *output, const aru_event *segment);
 
 #endif

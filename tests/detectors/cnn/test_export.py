@@ -120,6 +120,12 @@ def test_the_array_runs_in_tflite_micro(built):
     assert outputs == reference_outputs(file, rows)
 
 
+def test_a_speech_threshold_with_no_speech_output_is_refused(tmp_path):
+    file = replace(load_model(PCEN_CNN).file, settings={"speech_threshold": 0.5})
+    with pytest.raises(AruError, match="no such output"):
+        export(file, Target.LINUX, 32_000, tmp_path / "out")
+
+
 def averaging(chain):
     code = chain.model.operatorCodes[1]
     code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.AVERAGE_POOL_2D

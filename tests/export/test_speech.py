@@ -1,0 +1,124 @@
+"""What the C marks and mutes, against the rule applied to Python's scores."""
+
+import csv
+import io
+import subprocess
+import zlib
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+from aru.audio.demo import RATE_HZ, soundscape
+from aru.audio.samples import to_floats
+from aru.detectors.loading import load_model
+from aru.output import text
+from tests.export.builds import PCEN_CNN, SANITISED
+from tests.needs import need_program
+from tests.results import rows, spans
+
+SCORE, KEEP = 0, 2
+HOP_SAMPLES = RATE_HZ // 2
+# In whole DMA blocks, and not in whole hops.
+BIRDS = soundscape()[: 590 * 1024, 0]
+
+
+def voice_at_rate(source, duration_s):
+    samples, rate_hz = soundfile.read(source)
+    samples = soxr.resample(samples, rate_hz, RATE_HZ)[: duration_s * RATE_HZ]
+    return samples * 6000 / np.abs(samples).max()
+
+
+@pytest.fixture(scope="module")
+def talk(data):
+    """Birds, under a person from 4 s, and under a synthesised voice that the recording cuts off."""
+    need_program("espeak-ng", "espeak-ng")
+    with (data / "other/clips.csv").open() as table:
+        path = next(
+            row["path"] for row in csv.DictReader(table) if (row["label"], row["split"]) == ("speech", "test")
+        )
+    words = "Have you seen where I left the keys to the gate this morning?"
+    spoken = subprocess.check_output(["espeak-ng", "--stdout", words])
+    person, engine = voice_at_rate(data / "other" / path, 3), voice_at_rate(io.BytesIO(spoken), 2)
+    mixed = BIRDS.astype(float)
+    mixed[4 * RATE_HZ :][: len(person)] += person
+    mixed[-len(engine) :] += engine
+    return mixed.clip(-(2**15), 2**15 - 1).astype(np.int16)
+
+
+def python_speech_scores(name, samples):
+    scorer = load_model(name).scorer()
+    verdicts = [*scorer.push(soxr.resample(to_floats(samples), RATE_HZ, 16_000)), *scorer.finish()]
+    return np.array([verdict.speech for verdict in verdicts])
+
+
+def under(windows, sample_count):
+    """For each sample, whether any of the chosen windows covers it."""
+    return np.repeat(np.convolve(windows, [1, 1]) > 0, HOP_SAMPLES)[:sample_count]
+
+
+@pytest.fixture(scope="module")
+def events(built, talk):
+    def run(name, *settings):
+        return built(name, "c", RATE_HZ, flags=SANITISED, driver="events.c").run_on(talk, *settings)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def is_speech(events, talk):
+    """For each sample, by the windows of `cnn` in C."""
+    found = events("cnn")
+    marked = under(found[found[:, 0] == SCORE, 5], len(talk))
+    assert marked[5 * RATE_HZ] and marked[-1] and not marked[0] and not marked[12 * RATE_HZ]
+    return marked
+
+
+@pytest.mark.parametrize("name", ["cnn", "cnn-micro"])
+def test_speech_scores_are_pythons_and_meet_the_files_threshold(name, events, talk):
+    found = events(name)
+    scores, marks = found[found[:, 0] == SCORE, 4:].T
+    gaps = np.abs(scores - python_speech_scores(name, talk))
+    assert gaps.mean() <= 0.01 and gaps.max() <= 0.15
+    assert np.array_equal(marks, scores >= load_model(name).file.settings["speech_threshold"])
+
+
+@pytest.mark.parametrize("name", ["cnn", "cnn-micro"])
+def test_a_kept_hop_is_speech_if_either_of_its_windows_is(name, events, talk):
+    threshold = np.median(python_speech_scores(name, talk))
+    found = events(name, "THRESHOLD=0", f"SPEECH_THRESHOLD={threshold}")
+    expected = under(found[found[:, 0] == SCORE, 5], len(talk))[::HOP_SAMPLES]
+    assert expected.any() and not expected.all()
+    assert np.array_equal(found[found[:, 0] == KEEP, 5], expected)
+
+
+def test_a_model_with_no_speech_output_marks_nothing(events):
+    assert not events("forest", "SPEECH_THRESHOLD=0")[:, 4:].any()
+
+
+@pytest.mark.parametrize(("channel", "speech"), [(1, "mute"), (2, "mute"), (2, "keep")])
+@pytest.mark.parametrize("name", ["cnn", "forest", pytest.param(PCEN_CNN, id="pcen")])
+def test_the_gate_mutes_all_channels_for_speech_in_one(
+    name, channel, speech, built, talk, is_speech, tmp_path
+):
+    build = built(name, "linux", flags=SANITISED if name == "forest" else "-O2")
+    build.make()
+    stereo = np.column_stack([BIRDS // 2, talk])
+    options = ["--raw", "2", "--channel", str(channel), "--threshold", "0", "--out", tmp_path]
+    command = [build.folder / "aru-gate", *options, *(["--speech", "keep"] if speech == "keep" else [])]
+    subprocess.run(command, input=stereo.tobytes(), check=True)
+    muted = is_speech & (speech == "mute")
+    (row,) = rows(tmp_path)
+    assert spans([row]) == [(0, len(talk) / RATE_HZ)]
+    assert np.array_equal(soundfile.read(tmp_path / row["clip"], dtype="int16")[0], stereo * ~muted[:, None])
+    assert row["muted_s"] == text.seconds(muted.sum() / RATE_HZ)
+
+
+def test_the_dma_example_mutes(built, talk, is_speech, tmp_path):
+    soundfile.write(tmp_path / "talk.wav", talk, RATE_HZ)
+    printed = built("cnn", "cortex-m4").make("record", f"WAV={tmp_path / 'talk.wav'}")
+    clips = [line.split(",") for line in printed.split()]
+    cuts = [slice(*(round(float(time_s) * RATE_HZ) for time_s in clip[:2])) for clip in clips]
+    assert any(is_speech[cut].any() for cut in cuts)
+    assert [int(clip[3], 16) for clip in clips] == [zlib.crc32((talk * ~is_speech)[cut]) for cut in cuts]
