@@ -85,19 +85,19 @@ class SceneMixer:
 
         timed_birds, clip_birds = pool(timed=True, has_bird=True), pool(timed=False, has_bird=True)
         quiet, noises = pool(timed=True, has_bird=False), pool(timed=False, has_bird=False)
-        self._birds = [pool for pool in (timed_birds, *[clip_birds] * 3) if pool]
+        self._birds = [pool for pool in (timed_birds, clip_birds, clip_birds) if pool]
         self._noises = [pool for pool in (quiet, *[noises] * 6) if pool]
         self._backgrounds = [pool for pool in (quiet, noises, noises) if pool]
         self._speakers = _Pool([clip for clip in labelled if SPEECH in clip.speech])
         if not self._birds and not self._noises:
             raise AruError("All of the audio is labelled as unknown. Label some as bird or no bird.")
         recipes: list[tuple[Callable[[Generator], Scene], float]] = [
-            (self._bird, 0.44 * bool(self._birds)),
+            (self._bird, 0.43 * bool(self._birds)),
             (self._chorus, 0.015 * bool(self._birds)),
-            (self._noise, 0.34 * bool(self._noises)),
-            (self._mimic, 0.06),
+            (self._noise, 0.335 * bool(self._noises)),
+            (self._mimic, 0.045),
             (self._fault, 0.025),
-            (self._talk, 0.12 * bool(self._speakers)),
+            (self._talk, 0.15 * bool(self._speakers)),
         ]
         self._recipes, shares = zip(*recipes, strict=True)
         self._chances = np.divide(shares, sum(shares))
@@ -134,9 +134,9 @@ class SceneMixer:
         luck = rng.random()
         if luck < 0.1:
             return talk
-        if luck < 0.45 or not self._birds:
+        if luck < 0.4 or not self._birds:
             return self._over_background(rng, talk)
-        birds = self._chorus(rng) if luck < 0.55 else _excerpt(rng, _draw(rng, self._birds), _USUAL_OCTAVES)
+        birds = self._chorus(rng) if luck < 0.6 else _excerpt(rng, _draw(rng, self._birds), _USUAL_OCTAVES)
         return _mixed(talk, birds, talk.bands.mean() / birds.bands.mean() * 10 ** rng.uniform(-1.2, 2))
 
     def _varied(self, rng: Generator, clip: Clip, low_chance: float) -> Scene:

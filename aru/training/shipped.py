@@ -5,6 +5,7 @@ python -m aru.training.shipped cnn|cnn-micro|forest DATA
 
 import logging
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from aru.audio.windows import RATE_HZ, Floats
 from aru.detectors.kinds import kind_named
 from aru.detectors.loading import model_from
-from aru.detectors.model import Model
+from aru.detectors.model import SPEECH_THRESHOLD, Model
 from aru.labels.collection import read_labelled
 from aru.labels.recording import Recording
 from aru.labels.splitting import hold_out
@@ -32,6 +33,7 @@ KIND_OF = {"cnn": "cnn", "cnn-micro": "cnn", "forest": "forest"}
 # No model learns from this share of the recordings. `benchmarks.thresholds` chooses the thresholds on it.
 VALIDATION_SHARE = 0.15
 THRESHOLDS = {"cnn": 0.4, "cnn-micro": 0.4, "forest": 0.47}
+SPEECH_THRESHOLDS = {"cnn": 0.75, "cnn-micro": 0.75}
 UTTERANCES = 200
 
 # A recorder never hears these, and many sound like a duck or a rail.
@@ -55,6 +57,24 @@ EMPHASIS = {
     SYNTHESISED: 0.3,
     **dict.fromkeys(_INDOORS, 0.25),
 }
+# Most recordings are of songbirds. Birds with these names sound quite unlike them, and come up more often.
+_OTHER_VOICES = re.compile(
+    "(goose|duck|mallard|merganser|eider|goldeneye|teal|swan|wigeon|gadwall|pintail|shoveler|owl|owlet|crow"
+    "|raven|rook|magpie|jay|heron|bittern|egret|stork|ibis|pigeon|dove|cuckoo|coucal|nightjar|hawk|eagle|kite"
+    "|buzzard|falcon|harrier|kestrel|gull|tern|penguin|albatross|cormorant|grebe|coot|crake|rail|hen|crane"
+    "|pheasant|partridge|quail|grouse|hornbill|toucan|parrot|parakeet|macaw|cockatoo|kingfisher|woodpecker"
+    "|barbet|lapwing|plover|sandpiper|godwit|curlew|bufflehead|fowl|rooster|booby|gannet|francolin|shelduck)$",
+    re.IGNORECASE,
+)
+_OTHER_VOICE_EMPHASIS = 2.0
+
+
+def is_other_voice(recording: Recording) -> bool:
+    return recording.has_bird and bool(_OTHER_VOICES.search(recording.label))
+
+
+def _emphasis(recording: Recording) -> float:
+    return _OTHER_VOICE_EMPHASIS if is_other_voice(recording) else EMPHASIS.get(recording.label, 1.0)
 
 
 def split_recordings(data: Path) -> tuple[list[Recording], list[Recording]]:
@@ -69,21 +89,21 @@ def training_clips(data: Path) -> list[Clip]:
     halves = side_by_side(load_clips, (recordings[::2], recordings[1::2]))
     clips = [with_speech_truth(clip) for half in halves for clip in half]
     clips += synthesised_speech(np.random.default_rng(SEED), UTTERANCES)
-    return [replace(clip, emphasis=EMPHASIS.get(clip.recording.label, 1.0)) for clip in clips]
+    return [replace(clip, emphasis=_emphasis(clip.recording)) for clip in clips]
 
 
-def with_mended_labels(workshop: Workshop) -> Workshop:
+def with_mended_labels(clips: list[Clip], workshop: Workshop) -> list[Clip]:
     """Two judges each learn from half of the recordings, so every clip has one that is a stranger to it."""
-    recordings = list(dict.fromkeys(clip.recording for clip in workshop.clips))
+    recordings = list(dict.fromkeys(clip.recording for clip in clips))
     halves = map(set, hold_out(recordings, 0.5, workshop.seed + 1))
-    folds = [[clip for clip in workshop.clips if clip.recording in half] for half in halves]
+    folds = [[clip for clip in clips if clip.recording in half] for half in halves]
     judges = [model_from(file) for file in kind_named("cnn").part("shipped").judges(workshop, folds)]
 
     def mended(index: int) -> list[Clip]:
         stranger, familiar = judges[1 - index], judges[index]
         return [relabelled(clip, _scores(stranger, clip), _scores(familiar, clip)) for clip in folds[index]]
 
-    return replace(workshop, clips=[clip for fold in side_by_side(mended, range(2)) for clip in fold])
+    return [clip for fold in side_by_side(mended, range(2)) for clip in fold]
 
 
 def _scores(model: Model, clip: Clip) -> Floats:
@@ -98,8 +118,10 @@ def rebuild(
 ) -> None:
     """Replace models/NAME.aru, with models/NAME.md as its card."""
     card = (checkout / "models" / f"{name}.md").read_text(encoding="utf-8")
-    workshop = with_mended_labels(Workshop(training_clips(data), checkout / stages, SEED))
+    workshop = Workshop(lambda shop: with_mended_labels(training_clips(data), shop), checkout / stages, SEED)
     file = kind_named(KIND_OF[name]).part("shipped").rebuild(name, workshop)
+    if name in SPEECH_THRESHOLDS:
+        file = replace(file, settings={**file.settings, SPEECH_THRESHOLD: SPEECH_THRESHOLDS[name]})
     replace(file, name=name, threshold=THRESHOLDS[name], card=card).write(checkout / "models" / f"{name}.aru")
 
 

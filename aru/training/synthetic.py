@@ -14,7 +14,7 @@ def coloured_noise(rng: Generator, samples: int) -> Floats:
 
 def mimic(rng: Generator, samples: int) -> Floats:
     """One of the sounds that are most often taken for birds."""
-    makers = (insects, insects, insects, frogs, siren)
+    makers = (insects, insects, insects, insects, frogs, siren)
     return makers[rng.integers(len(makers))](rng, samples)
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,23 +17,29 @@ Arrays = Mapping[str, NDArray[Any]]
 Given, Made = TypeVar("Given"), TypeVar("Made")
 
 
-@dataclass(frozen=True)
 class Workshop:
-    clips: Sequence[Clip]
-    folder: Path
-    seed: int
-    # Scales every count of scenes and steps, for a quick trial.
-    effort: float = 1.0
+    def __init__(
+        self, load: Callable[["Workshop"], Sequence[Clip]], folder: Path, seed: int, effort: float = 1.0
+    ) -> None:
+        """`effort` scales every count of scenes and steps, for a quick trial."""
+        self.seed = seed
+        self._folder, self._effort = folder, effort
+        self._load, self._loading = cache(partial(load, self)), Lock()
+
+    def clips(self) -> Sequence[Clip]:
+        """Loaded only if a stage that needs them is still to do."""
+        with self._loading:
+            return self._load()
 
     def scaled(self, count: int) -> int:
-        return max(2, round(count * self.effort))
+        return max(2, round(count * self._effort))
 
     def stage(self, name: str, make: Callable[[Generator], Arrays]) -> Arrays:
         """Each stage has random numbers of its own, so taking one from the folder changes no later one."""
-        path = self.folder / f"{name}.npz"
+        path = self._folder / f"{name}.npz"
         if not path.exists():
             arrays = make(np.random.default_rng([self.seed, *name.encode()]))
-            self.folder.mkdir(parents=True, exist_ok=True)
+            self._folder.mkdir(parents=True, exist_ok=True)
             np.savez(unfinished := path.with_suffix(".part.npz"), allow_pickle=False, **arrays)
             unfinished.replace(path)
         with np.load(path) as archive:

@@ -118,7 +118,7 @@ def _scenes(workshop: Workshop, name: str) -> BandExamples:
     wanted = {each: pupil.architecture.features for each, pupil in PUPILS.items()}
 
     def mixed(rng: Generator) -> Arrays:
-        examples = _mixed(list(wanted.values()), workshop.clips, workshop.scaled(SCENES_PER_PART), rng)
+        examples = _mixed(list(wanted.values()), workshop.clips(), workshop.scaled(SCENES_PER_PART), rng)
         return {"truth": examples[0].truth} | {key: e.scaled for key, e in zip(wanted, examples, strict=True)}
 
     parts = side_by_side(lambda index: workshop.stage(f"scenes-{index}", mixed), range(2))

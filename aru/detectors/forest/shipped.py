@@ -12,7 +12,7 @@ SCENES = 16_000
 
 def rebuild(name: str, workshop: Workshop) -> ModelFile:
     def mixed(rng: Generator) -> Arrays:
-        features, truth = mixed_windows(SceneMixer(workshop.clips), workshop.scaled(SCENES), rng)
+        features, truth = mixed_windows(SceneMixer(workshop.clips()), workshop.scaled(SCENES), rng)
         return {"features": features, "truth": truth}
 
     windows = workshop.stage(f"{name}-windows", mixed)
