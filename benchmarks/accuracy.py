@@ -1,9 +1,8 @@
-"""The CNN before and after pruning and int8, beside the forest and two baselines, on the test split.
+"""The shipped models beside two baselines, on the test split.
 
 python -m benchmarks.accuracy DATA
 """
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,41 +11,36 @@ import typer
 
 from aru.audio.windows import Floats
 from aru.detectors.cnn.features import CnnInput
-from aru.detectors.cnn.training.network import Weights, restore
-from aru.detectors.loading import load_model
-from aru.detectors.pcen import PcenParameters
+from aru.detectors.cnn.training.network import Architecture, Weights, restore
+from aru.detectors.loading import SHIPPED_MODELS, load_model
+from aru.detectors.model_file import ModelFile
 from benchmarks.baselines import TRIGGER_THRESHOLD, Baseline, amplitude_trigger
-from benchmarks.figures import THRESHOLDS, figures_at, figures_table, score_test_sets, trade_off_table
+from benchmarks.figures import all_figures, figures_table, score_test_sets, trade_off_table
 from benchmarks.plain_cnn import plain_cnn
+from benchmarks.worldwide import score_world_sets
 
 
-def in_float(name: str, arrays: Mapping[str, Floats], threshold: float) -> Baseline:
-    network = tf.function(restore(Weights.from_arrays(arrays)), reduce_retracing=True)
+def in_float(file: ModelFile) -> Baseline:
+    """A CNN as it was before it became int8."""
+    architecture = Architecture.of(file)
+    network = tf.function(restore(Weights.from_arrays(file.arrays, architecture)), reduce_retracing=True)
 
     def score_all(samples: Floats) -> Floats:
-        stream = CnnInput(PcenParameters.from_arrays(arrays))
-        windows = np.array(stream.push(samples) + stream.finish())
-        return tf.sigmoid(network(windows[..., None])).numpy().ravel()
+        stream = CnnInput(architecture.features, file.arrays)
+        return tf.sigmoid(network(np.array(stream.push(samples) + stream.finish()))).numpy()[:, 0, 0, 0]
 
-    return Baseline(name, score_all, threshold)
+    return Baseline(f"{file.name}, float", score_all, file.threshold)
 
 
 def main(data: Path) -> None:
-    cnn, forest = load_model("cnn"), load_model("forest")
-    unpruned = dict(np.load(Path(__file__).with_name("cnn_unpruned.npz")))
+    shipped = [load_model(name) for name in SHIPPED_MODELS]
+    trigger = Baseline("amplitude trigger", amplitude_trigger, TRIGGER_THRESHOLD)
     figures = {}
-    for model in (
-        cnn,
-        in_float("pruned, float", cnn.file.arrays, cnn.file.threshold),
-        in_float("unpruned, float", unpruned, cnn.file.threshold),
-        forest,
-        plain_cnn(data),
-        Baseline("amplitude trigger", amplitude_trigger, TRIGGER_THRESHOLD),
-    ):
-        sets = score_test_sets(model, data)
-        figures[model.file.name] = figures_at(sets, model.file.threshold)
-        if model in (cnn, forest):
-            print(model.file.name, trade_off_table(sets, [*THRESHOLDS, model.file.threshold]), "", sep="\n")
+    for model in (*shipped, in_float(shipped[0].file), plain_cnn(data), trigger):
+        sets = score_test_sets(model, data), score_world_sets(model, data)
+        figures[model.file.name] = all_figures(*sets, model.file.threshold)
+        if model in shipped:
+            print(model.file.name, trade_off_table(*sets, model.file.threshold), "", sep="\n")
     print(figures_table(figures))
 
 

@@ -4,7 +4,6 @@ python -m benchmarks.figures DATA --model forest
 """
 
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -17,17 +16,18 @@ from aru.detectors.model import Model
 from aru.errors import AruError
 from aru.evaluation.keeping import calls_kept
 from aru.evaluation.metrics import auc, precision_recall_f1
-from aru.evaluation.noise import noise_scores
 from aru.evaluation.scored import Scored, score_recordings
 from aru.evaluation.trials import clip_trials, window_trials
 from aru.labels.collection import read_labelled
+from benchmarks.worldwide import WorldSets, flagged_by_class, score_world_sets, world_figures
 
 NOISE_CLASSES = (
     *("rain", "wind", "crickets", "insects", "frog", "thunderstorm", "water_drops", "sea_waves"),
     *("airplane", "helicopter", "engine", "chainsaw", "dog", "cow", "sheep", "footsteps"),
     *("speech", "train", "church_bells"),
 )
-THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+TRADED = ("World calls kept", "Other voices kept", "NIPS4B calls kept", "Noise flagged", "Wild noise flagged")
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ class Figures:
     noise_flagged_by_class: dict[str, float]
 
 
-def measure(model: Model, data: Path) -> Figures:
+def measure(model: Model, data: Path) -> dict[str, float]:
     """The figures at the model's own threshold."""
-    return figures_at(score_test_sets(model, data), model.file.threshold)
+    return all_figures(score_test_sets(model, data), score_world_sets(model, data), model.file.threshold)
 
 
 def score_test_sets(model: Model, data: Path) -> ScoredSets:
@@ -67,9 +67,7 @@ def score_test_sets(model: Model, data: Path) -> ScoredSets:
 def figures_at(sets: ScoredSets, threshold: float) -> Figures:
     windows = window_trials(sets.nips4b)
     _, recall, _ = precision_recall_f1(*windows, threshold)
-    by_class = {
-        label: float((scores >= threshold).mean()) for label, scores in noise_scores(sets.noise).items()
-    }
+    by_class = flagged_by_class(sets.noise, threshold)
     return Figures(
         threshold=threshold,
         nips4b_auc=auc(*windows),
@@ -81,31 +79,34 @@ def figures_at(sets: ScoredSets, threshold: float) -> Figures:
     )
 
 
-def figures_table(by_model: dict[str, Figures]) -> str:
+def all_figures(sets: ScoredSets, world: WorldSets, threshold: float) -> dict[str, float]:
+    """By the names that the docs give them, with the classes of noise last."""
+    figures = figures_at(sets, threshold)
+    named = {
+        "Threshold": threshold,
+        **world_figures(world, threshold),
+        "NIPS4B calls kept": figures.nips4b_calls_kept,
+        "NIPS4B recall": figures.nips4b_recall,
+        "NIPS4B AUC": figures.nips4b_auc,
+        "DCASE AUC": figures.dcase_auc,
+        "Noise flagged": figures.noise_flagged,
+        **{f"Flagged: {label}": flagged for label, flagged in figures.noise_flagged_by_class.items()},
+    }
+    return {name: named[name] for name in sorted(named, key=lambda name: ("lagged" in name, ":" in name))}
+
+
+def figures_table(by_model: dict[str, dict[str, float]]) -> str:
     """Markdown, with a column for each model."""
-    columns = [
-        {
-            "Threshold": figures.threshold,
-            "NIPS4B AUC": figures.nips4b_auc,
-            "NIPS4B recall": figures.nips4b_recall,
-            "NIPS4B calls inside a kept clip": figures.nips4b_calls_kept,
-            "DCASE AUC": figures.dcase_auc,
-            "Noise flagged": figures.noise_flagged,
-            **{f"Flagged: {label}": flagged for label, flagged in figures.noise_flagged_by_class.items()},
-        }
-        for figures in by_model.values()
-    ]
+    columns = list(by_model.values())
     rows = [[name, *(f"{column[name]:.3f}" for column in columns)] for name in columns[0]]
     return markdown(["Figure", *by_model], rows)
 
 
-def trade_off_table(sets: ScoredSets, thresholds: Sequence[float] = THRESHOLDS) -> str:
-    """Markdown: recall against noise flagged."""
-    rows = []
-    for figures in (figures_at(sets, threshold) for threshold in sorted(set(thresholds))):
-        shares = (figures.nips4b_recall, figures.nips4b_calls_kept, figures.noise_flagged)
-        rows.append([f"{figures.threshold:g}", *(f"{share:.3f}" for share in shares)])
-    return markdown(["Threshold", "NIPS4B recall", "Calls inside a kept clip", "Noise flagged"], rows)
+def trade_off_table(sets: ScoredSets, world: WorldSets, default: float) -> str:
+    """Markdown: birds kept against noise flagged."""
+    by_threshold = {each: all_figures(sets, world, each) for each in sorted({*THRESHOLDS, default})}
+    rows = [[f"{each:g}", *(f"{own[name]:.3f}" for name in TRADED)] for each, own in by_threshold.items()]
+    return markdown(["Threshold", *TRADED], rows)
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> str:
@@ -113,17 +114,17 @@ def markdown(header: list[str], rows: list[list[str]]) -> str:
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="The folder that holds nips4b, dcase_bad, esc50 and other.")],
+    data: Annotated[Path, typer.Argument(help="The folder that holds the reference data.")],
     model: Annotated[str, typer.Option(help="A shipped model's name, or a model file.")] = DEFAULT_MODEL,
 ) -> None:
     try:
         detector = load_model(model)
-        sets = score_test_sets(detector, data)
+        sets = score_test_sets(detector, data), score_world_sets(detector, data)
     except AruError as error:
         sys.exit(str(error))
     threshold = detector.file.threshold
-    print(figures_table({detector.file.name: figures_at(sets, threshold)}), end="\n\n")
-    print(trade_off_table(sets, [*THRESHOLDS, threshold]))
+    print(figures_table({detector.file.name: all_figures(*sets, threshold)}), end="\n\n")
+    print(trade_off_table(*sets, threshold))
 
 
 if __name__ == "__main__":

@@ -11,9 +11,8 @@ from aru.evaluation.metrics import threshold_for_recall
 from aru.evaluation.trials import window_trials
 from aru.studies.front_ends.options import Design
 from aru.studies.waveform_cnn.recipe import MAX_SCENES, mixed, train_on
-from aru.training.clips import load_clips
 from aru.training.scenes import SceneMixer
-from aru.training.shipped import EMPHASIS, training_recordings
+from aru.training.shipped import training_clips
 from benchmarks.figures import figures_at, score_test_sets
 from benchmarks.runs import kept, mean_and_spread
 
@@ -61,4 +60,4 @@ def _examples(data: Path, count: int, seed: int):
 
 @cache
 def _mixer(data: Path) -> SceneMixer:
-    return SceneMixer(load_clips(training_recordings(data)), EMPHASIS)
+    return SceneMixer(training_clips(data))

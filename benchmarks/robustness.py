@@ -1,5 +1,4 @@
-"""How often a model's flags stay the same at another gain, rate or place in the stream, and
-what it keeps of two birds that are unlike those of NIPS4B.
+"""How often a model's flags stay the same at another gain, rate or place in the stream.
 
 python -m benchmarks.robustness DATA --model cnn
 """
@@ -16,15 +15,10 @@ import typer
 from aru.audio.windows import Floats
 from aru.detectors.loading import DEFAULT_MODEL, load_model
 from aru.detectors.model import Model
-from aru.evaluation.keeping import calls_kept
-from aru.evaluation.scored import score_recordings
 from aru.labels.collection import read_labelled
-from aru.labels.dcase import Task, read_tasks
-from aru.labels.recording import BIRD, Event, Recording, window_truth
+from aru.labels.recording import BIRD, Recording, window_truth
 from aru.pipeline.scoring import score
 from benchmarks.figures import markdown
-
-UNLIKE_BIRDS = {"Mallard": "anas_platyrhynchos", "Screaming piha": "ScreamingPiha"}
 
 Sound = tuple[Floats, int]
 Change = Callable[[Floats, int], Sound]
@@ -78,15 +72,6 @@ def opening_recalls(model: Model, recordings: Sequence[Recording]) -> tuple[floa
     return mid_stream, opening
 
 
-def target_calls_kept(model: Model, tasks: Sequence[Task]) -> str:
-    recordings = [
-        Recording(task.audio(), True, tuple(Event(*span_s, "target") for span_s in task.positives))
-        for task in tasks
-    ]
-    kept = calls_kept(score_recordings(model, recordings), model.file.threshold)
-    return f"{kept:.2f} of {sum(len(task.positives) for task in tasks)} calls in {len(tasks)} recordings"
-
-
 def main(data: Path, model: str = DEFAULT_MODEL) -> None:
     detector, recordings = load_model(model), read_labelled([data / "nips4b"], "test")
     sounds = [soundfile.read(each.path, dtype="float32") for each in recordings]
@@ -95,9 +80,6 @@ def main(data: Path, model: str = DEFAULT_MODEL) -> None:
     print(
         "Recall in mid-stream {:.3f}, as first window {:.3f}".format(*opening_recalls(detector, recordings))
     )
-    for bird, prefix in UNLIKE_BIRDS.items():
-        tasks = [task for task in read_tasks(data / "fewshot") if task.audio().name.startswith(prefix)]
-        print(f"{bird}: kept {target_calls_kept(detector, tasks)}")
 
 
 if __name__ == "__main__":
