@@ -16,7 +16,7 @@ import typer
 
 from aru.evaluation.events import score_tasks
 from aru.labels.dcase import SHOTS, read_tasks
-from aru.output.disk import replace_text
+from aru.results.disk import replace_text
 from aru.studies.fewshot.patches import learn_and_search
 from aru.studies.fewshot.tasks import predict
 from benchmarks.fewshot_methods import methods_table

@@ -13,7 +13,7 @@ import sys
 import time
 from pathlib import Path
 
-from tests.results import rows
+from tests.outputs import rows
 
 CONFIG = """site = "Emulated wood"
 latitude = 51.77

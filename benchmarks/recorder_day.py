@@ -19,7 +19,7 @@ import numpy as np
 import aru
 from aru.detectors.loading import DEFAULT_MODEL
 from aru.field.config import Config, StorageConfig
-from tests.results import rows
+from tests.outputs import rows
 from tests.simulated import START, SimulatedClock, SimulatedMicrophone, simulated_recorder
 
 RATE_HZ = 48_000

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from tests.killing import kill_repeatedly
-from tests.results import rows
+from tests.outputs import rows
 
 
 def main():

@@ -22,7 +22,7 @@ import soxr
 
 from aru.audio import demo
 from aru.detectors.loading import DEFAULT_MODEL
-from tests.results import rows, running
+from tests.outputs import rows, running
 from tests.virtual_microphone import RATE_HZ, virtual_microphone
 
 

@@ -57,6 +57,7 @@ def make_season(root, clips, options):
         for row, day in zip(rows, np.sort(random.uniform(0, options.days, len(rows))), strict=True):
             clip, length_s = clips[row % len(clips)], lengths_s[row % len(clips)]
             results.detect(DAWN + timedelta(days=day), random.uniform(0.5, 1), sound=clip, length_s=length_s)
+        results.migrate()
 
 
 def time_writing(name, season):

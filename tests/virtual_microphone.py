@@ -11,7 +11,7 @@ import numpy as np
 import soundfile
 
 from tests.needs import need, need_program
-from tests.results import PATIENCE_S, running, wait_until
+from tests.outputs import PATIENCE_S, running, wait_until
 
 RATE_HZ = 48_000
 

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from aru.audio import triggered, wav
 from aru.audio.decoded import Decoded, open_decoded
+from aru.audio.metadata import read_metadata
 from aru.audio.samples import AudioFormat, Samples
 from aru.audio.source import Source, Stopped, never
 from aru.audio.start_time import in_zone, start_time
@@ -49,7 +50,10 @@ def _plain(path: Path, file: BinaryIO, audio: AudioFormat, layout: wav.Layout) -
     frames = layout.data_bytes // audio.frame_bytes + triggered.added_frames(gaps)
     _notice(path, frames / audio.rate_hz, layout.is_cut_short, layout.runs_on)
     start = start_time(layout.guano, layout.comment, path.name)
-    return Source(str(path), audio, triggered.expanded_blocks(file, audio, layout, gaps), start, frames)
+    blocks = triggered.expanded_blocks(file, audio, layout, gaps)
+    return Source(
+        str(path), audio, blocks, start, frames, metadata=read_metadata(layout.guano, layout.comment)
+    )
 
 
 def _coded(path: Path, sound: Decoded, layout: wav.Layout | None) -> Source:
@@ -62,8 +66,9 @@ def _coded(path: Path, sound: Decoded, layout: wav.Layout | None) -> Source:
         _notice(path, frames / sound.audio.rate_hz, is_cut_short, bool(layout and layout.runs_on))
 
     # FLAC has no chunk for GUANO, so clips carry it as their comment.
-    start = start_time((layout and layout.guano) or sound.comment, sound.comment, path.name)
-    return Source(str(path), sound.audio, blocks(), start, sound.frames)
+    guano = (layout and layout.guano) or sound.comment
+    start, metadata = start_time(guano, sound.comment, path.name), read_metadata(guano, sound.comment)
+    return Source(str(path), sound.audio, blocks(), start, sound.frames, metadata=metadata)
 
 
 def _checked(source: Source, stopped: Stopped) -> Iterator[Samples]:

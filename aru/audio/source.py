@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from aru.audio.metadata import Metadata
 from aru.audio.samples import AudioFormat, Samples
 
 # Asked often, and from any thread. Once it is true, a source gives what it already holds and ends.
@@ -33,6 +34,7 @@ class Source:
     frames: int | None = None
     # Set where the source is one unbroken stretch of a longer run.
     take: Take | None = None
+    metadata: Metadata = field(default_factory=Metadata)
 
     @property
     def base_s(self) -> float:

@@ -9,20 +9,19 @@ import typer
 
 from aru.audio.finding import find_recordings
 from aru.audio.source import Source, Stopped
-from aru.audio.start_time import in_zone
 from aru.audio.stream import open_stream
+from aru.batch.batch import Batch
 from aru.cli.display import Display, open_display
 from aru.cli.messages import detection_line, muted_line, say, summary_line
 from aru.errors import AruError
 from aru.field.board import Drive
 from aru.field.config import Config
-from aru.output.folder import OutputFolder, holds_clips
-from aru.output.selections import Format, write_selections
-from aru.output.tables import Detection
-from aru.output.text import one_line
-from aru.pipeline.batch import Batch
 from aru.pipeline.loop import Detector
-from aru.pipeline.run import Shown, Totals, open_run
+from aru.results.folder import OutputFolder, holds_clips
+from aru.results.records import Detection
+from aru.results.run import Run, RunSettings, Shown, Totals, open_run, redeploy
+from aru.results.selections import Format, write_selections
+from aru.results.text import one_line
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,23 @@ class Request:
     detector: Detector
     scores: Path | None
     formats: list[Format]
+    deployments: Path | None
+
+    def run_settings(self, is_live: bool = False) -> RunSettings:
+        return self.config.run_settings(self.scores, is_live, self.deployments)
 
 
 def detect_microphone(request: Request, stopped: Stopped, patient: bool) -> int:
     from aru.field.recorder import Recorder  # Files should start fast.
 
-    recorder = Recorder(request.config, request.detector, stopped, scores=request.scores, patient=patient)
+    recorder = Recorder(
+        request.config,
+        request.detector,
+        stopped,
+        scores=request.scores,
+        deployments=request.deployments,
+        patient=patient,
+    )
     with open_display(1, live=True) as display:
         for source, event in recorder.record():
             _show(display, source, event)
@@ -55,17 +65,17 @@ def detect_stream(request: Request, stopped: Stopped, demo: bool) -> int:
     config, failures = request.config, _Failures()
     if not demo or config.storage.mount:
         Drive(config.storage).check_mounted()
-    with open_run(request.detector, config.run_settings(request.scores, is_live=not demo)) as run:
+    with open_run(request.detector, request.run_settings(is_live=not demo)) as run:
         try:
             with (
                 open_display(1, live=not demo) as display,
                 _open_demo() if demo else open_stream(0, stopped) as source,
             ):
-                for event in run.process_recording(replace(source, start=in_zone(source.start, config.zone))):
+                for event in run.process_stream(source):
                     _show(display, source, event)
         except AruError as error:
             failures.add(error)
-        _export(request, run.folder)
+        _export(request, run)
     _summarise(request, run.totals)
     return 1 if failures.count or (demo and run.totals.dropped_s) else 0
 
@@ -76,18 +86,18 @@ def detect_files(request: Request, paths: list[Path], workers: int, signals: Seq
         return 1
     if config.storage.mount:
         Drive(config.storage).check_mounted()
-    with open_run(request.detector, config.run_settings(request.scores)) as run:
+    with open_run(request.detector, request.run_settings()) as run:
         batch = Batch(run, recordings, lambda: bool(signals))
-        with open_display(len(batch.jobs), live=False) as display:
+        with open_display(len(batch.paths), live=False) as display:
             for staged in batch.process(workers, display.show):
                 display.finish(staged.job.index, str(staged.job.path))
-                if staged.detections:
-                    print("\n".join(map(detection_line, staged.detections)), flush=True)
+                if rows := staged.found.detections:
+                    print("\n".join(detection_line(row, str(staged.job.path)) for row in rows), flush=True)
                 if staged.error:
                     failures.add(staged.error)
-        if left := len(batch.jobs) - batch.finished:
+        if left := len(batch.paths) - batch.finished:
             request = replace(request, formats=[])
-        _export(request, run.folder)
+        _export(request, run)
     _summarise(request, run.totals)
     if left:
         place = f"{len(recordings) - left + 1} of {len(recordings)}"
@@ -98,6 +108,12 @@ def detect_files(request: Request, paths: list[Path], workers: int, signals: Seq
     return 1 if failures.count or run.totals.dropped_s else 0
 
 
+def apply_deployments(out: Path, table: Path) -> None:
+    placed, total = redeploy(out, table)
+    typer.echo(f"Recordings that match one row of the deployments: {placed:,} of {total:,}.")
+    typer.echo(f"Results: {one_line(str(OutputFolder(out).detections))}")
+
+
 class _Failures:
     count = 0
 
@@ -106,9 +122,11 @@ class _Failures:
         say(error)
 
 
-def _export(request: Request, folder: OutputFolder) -> None:
+def _export(request: Request, run: Run) -> None:
     for form in request.formats:
-        write_selections(folder, form, request.detector.model.file.band_hz, request.detector.channel)
+        write_selections(
+            run.folder, run.store.ledger, form, request.detector.model.file.band_hz, request.detector.channel
+        )
 
 
 def _summarise(request: Request, totals: Totals) -> None:
@@ -126,7 +144,7 @@ def _summarise(request: Request, totals: Totals) -> None:
 
 def _show(display: Display, source: Source, event: Shown) -> None:
     if isinstance(event, Detection):
-        print(detection_line(event), flush=True)
+        print(detection_line(event, source.name), flush=True)
     else:
         display.show(0, source, event)
 

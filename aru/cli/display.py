@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aru.audio.source import Source
-from aru.output.text import one_line
 from aru.pipeline.loop import Heard, Scored
+from aru.results.text import one_line
 
 if TYPE_CHECKING:
     from rich.progress import Progress

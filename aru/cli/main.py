@@ -10,7 +10,7 @@ import typer
 
 from aru.cli import commands
 from aru.errors import AruError
-from aru.output.text import one_line
+from aru.results.text import one_line
 
 
 def main() -> None:

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from aru.output.tables import Detection
-from aru.output.text import one_line
-from aru.pipeline.run import Totals
+from aru.results.records import Detection
+from aru.results.run import Totals
+from aru.results.text import one_line
 
 
 def say(message: object) -> None:
@@ -30,8 +30,8 @@ def showing_notices() -> Iterator[None]:
         log.removeHandler(handler)
 
 
-def detection_line(row: Detection) -> str:
-    return one_line(f"{row.label} {row.score:.2f}  {row.start_s:7.1f} to {row.end_s:7.1f} s  {row.file}")
+def detection_line(row: Detection, file: str) -> str:
+    return one_line(f"{row.label} {row.score:.2f}  {row.start_s:7.1f} to {row.end_s:7.1f} s  {file}")
 
 
 def summary_line(totals: Totals, wrote_clips: bool) -> str:

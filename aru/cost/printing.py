@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from aru.cost.records import HOST, Cost, StageCost
-from aru.output.text import one_line
+from aru.results.text import one_line
 
 _HOST_COLUMNS = {"comparisons": "Comparisons", "multiply_adds": "Multiply-adds", "ms_per_window": "Host ms"}
 _DEVICE_COLUMNS = {

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 
 from aru.evaluation.events import Counts, TaskScores
-from aru.output.text import one_line
+from aru.results.text import one_line
 
 
 def tasks_as_json(scores: TaskScores) -> str:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from aru.evaluation.summary import Judgement, Summary
-from aru.output.text import one_line
+from aru.results.text import one_line
 
 _LABELS_SHOWN = 20
 _ROWS = {

@@ -15,8 +15,8 @@ from aru.export.front_end import segments
 from aru.export.options import Codegen, Target
 from aru.export.resampling import check_rate, resampler
 from aru.export.speech import MARKS_NO_SPEECH, NO_SPEECH_NOTICE, as_voice
-from aru.output.text import cell, one_line
 from aru.resources import shipped_folder
+from aru.results.text import cell, one_line
 
 _SHIPPED = shipped_folder("firmware_export")
 # C99 promises strings of 4,095 bytes.

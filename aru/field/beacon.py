@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from aru.field.logbook import Status
-from aru.output.text import one_line
+from aru.results.text import one_line
 
 # Any other state flashes as fast as it can.
 _BLINK_PERIOD_S = {"recording": 2, "waiting": 10}

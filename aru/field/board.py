@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from aru.field.config import StorageConfig
-from aru.pipeline.run import OutputError
+from aru.results.run import OutputError
 
 _HOMES_OF_DRIVES = tuple(map(Path, ("/media", "/run/media", "/mnt", "/Volumes")))
 

@@ -15,9 +15,8 @@ from aru.detectors.loading import DEFAULT_MODEL, SHIPPED_MODELS
 from aru.errors import AruError
 from aru.field.config_checks import checked
 from aru.field.schedule import Schedule, parse_period
-from aru.output.store import ClipFormat
-from aru.pipeline.settings import RunSettings
 from aru.pipeline.speech import Speech
+from aru.results.settings import ClipFormat, RunSettings
 
 FORMAT_VERSION = 1
 DEFAULT_OUT = "aru-out"
@@ -98,7 +97,9 @@ class Config(Struct, frozen=True):
         duty_s = (plan.on_s, plan.off_s) if plan.on_s and plan.off_s else None
         return Schedule([parse_period(text) for text in plan.listen or ()], duty_s, self.zone, self.position)
 
-    def run_settings(self, scores: Path | None = None, is_live: bool = False) -> RunSettings:
+    def run_settings(
+        self, scores: Path | None = None, is_live: bool = False, deployments: Path | None = None
+    ) -> RunSettings:
         return RunSettings(
             out=self.storage.folder,
             scores=scores,
@@ -111,7 +112,8 @@ class Config(Struct, frozen=True):
             recorder=self.name,
             site=self.site,
             position=self.position,
-            zone=self.zone,
+            zone=self.timezone or "",
+            deployments=deployments,
             notes={"config": msgspec.to_builtins(self)},
         )
 
@@ -126,11 +128,14 @@ class Config(Struct, frozen=True):
         no_clips: bool = False,
         speech: Speech | None = None,
         timezone: str | None = None,
+        audit_share: float | None = None,
     ) -> "Config":
         def given(**values: Any) -> dict[str, Any]:
             return {key: value for key, value in values.items() if value is not None}
 
-        storage = replace(self.storage, **given(clips="none" if no_clips else None, speech=speech))
+        storage = replace(
+            self.storage, **given(clips="none" if no_clips else None, speech=speech, audit_share=audit_share)
+        )
         if out:
             is_on_mount = storage.mount and out.resolve().is_relative_to(storage.mount)
             out, mount = (out.resolve(), storage.mount) if is_on_mount else (out, None)

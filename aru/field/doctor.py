@@ -19,13 +19,10 @@ from aru.field.board import Drive, board_name
 from aru.field.clock import Clock, clock_witness
 from aru.field.config import Config
 from aru.field.effort import Level
-from aru.field.logbook import EFFORT_COLUMNS, EVENT_COLUMNS
-from aru.output.folder import OutputFolder
-from aru.output.migration import is_format_1
-from aru.output.space import reserve_bytes
-from aru.output.tables import DETECTION_COLUMNS, Table
 from aru.pipeline.loop import Detector
 from aru.pipeline.speech import Speech
+from aru.results.folder import OutputFolder
+from aru.results.space import reserve_bytes
 
 _USUAL_FORMAT = AudioFormat(48_000, 1, Encoding.PCM_16)
 _FAINT_DBFS = -85
@@ -121,7 +118,7 @@ def check_space(config: Config, audio: AudioFormat, share_on: float) -> Finding:
     folder = config.storage.folder.absolute()
     try:
         Drive(config.storage).check_mounted()
-        _open_earlier_output(OutputFolder(folder))
+        _check_earlier_output(OutputFolder(folder))
     except (AruError, OSError) as error:
         return Finding("storage", "FAIL", str(error))
     existing = next(path for path in (folder, *folder.parents) if path.exists())
@@ -142,19 +139,12 @@ def check_space(config: Config, audio: AudioFormat, share_on: float) -> Finding:
     return Finding("storage", "ok" if typical_days >= _MIN_DAYS else "warn", f"{free}: {lasts}")
 
 
-def _open_earlier_output(folder: OutputFolder) -> None:
-    """As the recorder will. Nothing is made, since it would belong to whoever runs the check."""
-    tables = {
-        folder.detections: DETECTION_COLUMNS,
-        folder.effort: EFFORT_COLUMNS,
-        folder.events: EVENT_COLUMNS,
-    }
-    if any(path.exists() for path in (*tables, folder.status, folder.clips, folder.runs)):
-        folder.prepare()
-        with folder.locked():
-            for path, columns in tables.items():
-                if path.exists() and not is_format_1(path):
-                    Table(path, columns).close()
+def _check_earlier_output(folder: OutputFolder) -> None:
+    """For what would stop the recorder. Nothing is made, since it would belong to whoever runs the check."""
+    folder.check(takes_over=True)
+    if folder.manifest.is_file():
+        with folder.manifest.open("r+b") as file:
+            folder.lock(file)
 
 
 def check_speed(detector: Detector, audio: AudioFormat, speech: Speech = "mute") -> Finding:

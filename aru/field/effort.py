@@ -58,7 +58,7 @@ class Minute:
         return self.seconds["heard"] > 0
 
 
-class Ledger:
+class Timesheet:
     """Times are Unix times."""
 
     def __init__(self, now_s: float, clock: str) -> None:

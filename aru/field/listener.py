@@ -11,7 +11,7 @@ from aru.audio.samples import to_floats
 from aru.audio.source import Stopped
 from aru.errors import AruError
 from aru.field.clock import Clock
-from aru.field.effort import Ledger
+from aru.field.effort import Timesheet
 from aru.field.logbook import Status
 from aru.field.schedule import Schedule
 
@@ -38,7 +38,7 @@ class Listener:
         may_retry: Callable[[], bool],
         on_tick: Callable[[], None],
     ) -> None:
-        self.ledger = Ledger(clock.now_s() + clock.offset_s, clock.state)
+        self.timesheet = Timesheet(clock.now_s() + clock.offset_s, clock.state)
         self.status = Status("starting")
         # The last thing that went wrong, until sound is heard again.
         self.fault: AruError | None = None
@@ -75,7 +75,7 @@ class Listener:
 
     def stop(self) -> None:
         self._spend_unheard(self._clock.now_s(), self._fault_kind)
-        self.ledger.close(self.ledger.until_s, self._clock.state)
+        self.timesheet.close(self.timesheet.until_s, self._clock.state)
         self.status = Status("stopped", str(self.fault or ""))
 
     def _blocks_of_one_opening(self) -> Iterator[Block | None]:
@@ -107,19 +107,19 @@ class Listener:
         has_sound = bool(mono.min() < mono.max())
         end_s = block.end_s + self._clock.offset_s
         if block.overflowed:
-            if not self.ledger.minute.overflows:
+            if not self.timesheet.minute.overflows:
                 log.warning("Sound was lost to an overflow. Lighten the load, or use a faster card.")
-            self.ledger.minute.overflows += 1
+            self.timesheet.minute.overflows += 1
         if not self._announced or has_sound:
             self._announce(block)
         if has_sound:
-            self.ledger.hear(end_s, block.end_s - block.start_s)
-            self.ledger.minute.level.add(mono)
+            self.timesheet.hear(end_s, block.end_s - block.start_s)
+            self.timesheet.minute.level.add(mono)
             if self.fault:
                 log.info("Recording again, after a gap of %.0f s.", self._clock.now_s() - self._fault_began_s)
             self.fault, self._fault_kind, self.status = None, "", Status("recording")
         else:
-            self.ledger.spend(end_s, "lost", "silent")
+            self.timesheet.spend(end_s, "lost", "silent")
         return has_sound
 
     def _announce(self, block: Block) -> None:
@@ -163,15 +163,15 @@ class Listener:
     def _follow_clock(self) -> bool:
         before_s = self._clock.offset_s
         if has_changed := self._clock.has_changed():
-            self.ledger.close(self.ledger.until_s + self._clock.offset_s - before_s, self._clock.state)
+            self.timesheet.close(self.timesheet.until_s + self._clock.offset_s - before_s, self._clock.state)
         return has_changed
 
     def _spend_unheard(self, until_s: float, fault: str) -> None:
-        ledger, offset_s = self.ledger, self._clock.offset_s
-        while ledger.until_s < until_s + offset_s:
-            end_s = min(until_s + offset_s, math.floor(ledger.until_s) + 1)
-            is_due = self._is_due((ledger.until_s + end_s) / 2 - offset_s)
-            ledger.spend(end_s, "lost" if is_due else "off", fault * is_due)
+        timesheet, offset_s = self.timesheet, self._clock.offset_s
+        while timesheet.until_s < until_s + offset_s:
+            end_s = min(until_s + offset_s, math.floor(timesheet.until_s) + 1)
+            is_due = self._is_due((timesheet.until_s + end_s) / 2 - offset_s)
+            timesheet.spend(end_s, "lost" if is_due else "off", fault * is_due)
 
     def _is_due(self, moment_s: float) -> bool:
         """A schedule on a wrong clock would miss the dawn."""

@@ -1,23 +1,16 @@
-"""What a recorder writes about itself: effort.csv, events.csv and status.json."""
+"""What a recorder writes about itself: its effort, its events and status.json."""
 
 import json
 import logging
 from collections import deque
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from aru.field.clock import Clock
-from aru.field.effort import Ledger, Minute
-from aru.output import disk, text
-from aru.output.tables import Table
-from aru.pipeline.run import Run, RunSettings
+from aru.field.effort import Minute, Timesheet
+from aru.results import disk, text
+from aru.results.records import Effort, Notice, Recording
+from aru.results.run import Run
 
-EFFORT_COLUMNS = (
-    *("timestamp", "heard_s", "lost_s", "off_s", "kept_s", "level_dbfs", "peak_dbfs", "clipped_samples"),
-    *("overflows", "free_mb", "fault", "run", "recorder", "site", "clock", "muted_s"),
-)
-EVENT_COLUMNS = ("timestamp", "level", "message", "run", "recorder", "site", "clock")
 _DRAFT_S = 4
 _STATUS_S = 60
 _MAX_UNWRITTEN_EVENTS = 1_000
@@ -40,65 +33,69 @@ class Events(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         when = text.timestamp(self._clock.local(self._clock.now_s() + self._clock.offset_s))
-        message = text.cell(record.getMessage())
+        message = text.one_line(record.getMessage())
         self.unwritten.append((when, record.levelname.lower(), message, self._clock.state))
 
 
 class Logbook:
-    def __init__(self, run: Run, settings: RunSettings, clock: Clock, effort: Table, events: Table) -> None:
+    def __init__(self, run: Run, microphone: Recording, clock: Clock) -> None:
         self._run = run
-        self._settings = settings
+        self._microphone = microphone
         self._clock = clock
-        self._effort = effort
-        self._events = events
-        self._origin = (run.number, text.cell(settings.recorder), text.cell(settings.site))
         self._drafted_s = self._status_s = clock.now_s()
         self._status: Status | None = None
 
-    def write(self, ledger: Ledger, events: Events, status: Status) -> None:
+    def write(self, timesheet: Timesheet, events: Events, status: Status) -> None:
         """Cheap to call often: it touches the card only when something is due."""
         now_s = self._clock.now_s()
-        if now_s - self._drafted_s >= _DRAFT_S or ledger.closed:
+        if now_s - self._drafted_s >= _DRAFT_S or timesheet.closed or events.unwritten:
             self._drafted_s = now_s
-            self._run.folder.check_present()
-            self._write_effort(ledger)
-        if events.unwritten:
-            for *event, clock in events.unwritten:
-                self._events.add((*event, *self._origin, clock))
-            events.unwritten.clear()
-            self._events.sync()
+            self._write_rows(timesheet, events)
         if status != self._status or now_s - self._status_s >= _STATUS_S:
             self._status, self._status_s = status, now_s
-            self._write_status(status, ledger)
+            self._write_status(status, timesheet)
 
-    def _write_effort(self, ledger: Ledger) -> None:
-        if ledger.minute.is_drafted or ledger.closed:
-            while ledger.closed:
-                self._effort.add(self._cells(ledger.closed[0]))
-                ledger.closed.popleft()
-            if ledger.minute.is_drafted:
-                self._effort.draft(self._cells(ledger.minute))
-            self._effort.sync()
+    def _write_rows(self, timesheet: Timesheet, events: Events) -> None:
+        store = self._run.store
+        for minute in timesheet.closed:
+            store.ledger.add("effort", self._row(minute))
+        if timesheet.minute.is_drafted:
+            store.ledger.add("effort", self._row(timesheet.minute)._replace(is_open=1))
+        for event in events.unwritten:
+            store.ledger.add("events", Notice(self._microphone.recording, *event))
+        store.commit(is_synced=True)
+        timesheet.closed.clear()
+        events.unwritten.clear()
+        store.publish()
 
-    def _cells(self, minute: Minute) -> tuple[object, ...]:
-        level = minute.level
-        return (
-            text.timestamp(self._clock.local(minute.start_s)),
-            *(f"{value_s:.2f}" for value_s in (*minute.seconds.values(), minute.kept_s)),
-            *("" if dbfs is None else f"{dbfs:.1f}" for dbfs in (level.rms_dbfs, level.peak_dbfs)),
-            *(level.clipped, minute.overflows, f"{self._run.space.free_bytes() / 1e6:.1f}", minute.fault),
-            *(*self._origin, minute.clock, f"{minute.muted_s:.2f}"),
+    def _row(self, minute: Minute) -> Effort:
+        level, seconds = minute.level, minute.seconds
+        return Effort(
+            recording=self._microphone.recording,
+            timestamp=text.timestamp(self._clock.local(minute.start_s)),
+            heard_s=round(seconds["heard"], 2),
+            lost_s=round(seconds["lost"], 2),
+            off_s=round(seconds["off"], 2),
+            kept_s=round(minute.kept_s, 2),
+            muted_s=round(minute.muted_s, 2),
+            level_dbfs=level.rms_dbfs,
+            peak_dbfs=level.peak_dbfs,
+            clipped_samples=level.clipped,
+            overflows=minute.overflows,
+            free_mb=self._run.space.free_bytes() / 1e6,
+            fault=minute.fault,
+            clock=minute.clock,
         )
 
-    def _write_status(self, status: Status, ledger: Ledger) -> None:
+    def _write_status(self, status: Status, timesheet: Timesheet) -> None:
         totals = self._run.totals
         content = {
             "state": status.state,
             "message": status.message,
-            "updated": text.timestamp(self._clock.local(ledger.until_s)),
+            "updated": text.timestamp(self._clock.local(timesheet.until_s)),
             "clock": self._clock.state,
-            "recorder": self._settings.recorder,
-            "site": self._settings.site,
+            "recorder": self._microphone.recorder,
+            "site": self._microphone.site,
             "run": self._run.number,
             "heard_s": round(totals.heard_s),
             "kept_s": round(totals.kept_s),
@@ -106,14 +103,5 @@ class Logbook:
             "segments": totals.segments,
             "free_mb": round(self._run.space.free_bytes() / 1e6),
         }
-        self._run.folder.check_present()
+        self._run.store.ledger.check_present()
         disk.replace_text(self._run.folder.status, json.dumps(content, indent=2) + "\n")
-
-
-@contextmanager
-def open_logbook(run: Run, settings: RunSettings, clock: Clock) -> Iterator[Logbook]:
-    with (
-        closing(Table(run.folder.effort, EFFORT_COLUMNS)) as effort,
-        closing(Table(run.folder.events, EVENT_COLUMNS)) as events,
-    ):
-        yield Logbook(run, settings, clock, effort, events)

@@ -14,10 +14,10 @@ from aru.field.board import Drive, board_name
 from aru.field.clock import Clock
 from aru.field.config import Config
 from aru.field.listener import Listener
-from aru.field.logbook import Events, Logbook, Status, open_logbook
+from aru.field.logbook import Events, Logbook, Status
 from aru.field.takes import Takes
 from aru.pipeline.loop import Detector
-from aru.pipeline.run import OutputError, Run, Shown, Totals, open_run
+from aru.results.run import OutputError, Run, Shown, Totals, open_run
 
 
 class Recorder:
@@ -30,6 +30,7 @@ class Recorder:
         stopped: Stopped,
         *,
         scores: Path | None = None,
+        deployments: Path | None = None,
         patient: bool = True,
         microphone: Microphone | None = None,
         clock: Clock | None = None,
@@ -41,7 +42,8 @@ class Recorder:
         self._scores = scores
         self._max_bits = wanted.max_bits
         self._settings = replace(
-            config.run_settings(scores, is_live=True), recorder=config.name or board_name()
+            config.run_settings(scores, is_live=True, deployments=deployments),
+            recorder=config.name or board_name(),
         )
         self._clock = clock or Clock(config.zone, config.trust_clock)
         self._listener = Listener(
@@ -81,39 +83,45 @@ class Recorder:
     def _record_to_card(self) -> Iterator[tuple[Source, Shown]]:
         self._drive.check_mounted()
         with (
-            open_run(self._detector, self._settings, self.totals) as run,
-            open_logbook(run, self._settings, self._clock) as logbook,
+            open_run(self._detector, self._settings, self.totals, self._show_life) as run,
             closing(self._listener.blocks()) as blocks,
         ):
-            self._card = run, logbook
+            # The ledger keeps the deployments, so a later try need not find their file.
+            self._settings = replace(self._settings, deployments=None)
+            microphone = run.add_microphone(self._clock.local(self._listener.timesheet.until_s))
+            self._card = run, Logbook(run, microphone, self._clock)
             try:
                 for source in Takes(self._clock, self._max_bits).split(blocks):
-                    for event in run.process(source):
+                    for event in run.process_take(source, microphone):
                         yield source, event
                 self._count_totals()
                 self._listener.stop()
                 self._tick()
             finally:
                 self._card = None
-                self._listener.ledger.forget_drafted()
+                self._listener.timesheet.forget_drafted()
                 if self._scores and self.totals.heard_s:
                     next_scores = self._scores.with_stem(f"{self._scores.stem}+{run.number}")
                     self._settings = replace(self._settings, scores=next_scores)
 
+    def _show_life(self) -> None:
+        """Rebuilding a season's ledger can take longer than the watchdog waits."""
+        self._beacon.show(self._listener.status, self._clock.now_s())
+
     def _count_totals(self) -> None:
-        minute, totals = self._listener.ledger.minute, self.totals
+        minute, totals = self._listener.timesheet.minute, self.totals
         if self._settings.clips != "none":
             minute.kept_s += totals.kept_s - self._counted_kept_s
         minute.muted_s += totals.muted_s - self._counted_muted_s
         self._counted_kept_s, self._counted_muted_s = totals.kept_s, totals.muted_s
 
     def _tick(self) -> None:
-        ledger, status = self._listener.ledger, self._listener.status
+        timesheet, status = self._listener.timesheet, self._listener.status
         if self._card:
             run, logbook = self._card
             if run.space.is_full and status.state == "recording":
                 status = Status("full", "The disk is nearly full. Detections are logged without their audio.")
-                ledger.minute.fault = ledger.minute.fault or "full"
+                timesheet.minute.fault = timesheet.minute.fault or "full"
             self._count_totals()
-            logbook.write(ledger, self._events, status)
+            logbook.write(timesheet, self._events, status)
         self._beacon.show(status, self._clock.now_s())

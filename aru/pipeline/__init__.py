@@ -1,1 +1,1 @@
-"""The loop: from a source to scores, segments and sinks."""
+"""The loop: from a source to scores and segments. It writes nothing."""

@@ -1,6 +1,7 @@
 """The loop: a source goes in, and what happens to it comes out as events, in order."""
 
-from collections.abc import Iterator
+import random
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from aru.audio.samples import Samples, channel_of
@@ -41,10 +42,16 @@ class Detector:
         if channel < 1:
             raise AruError(f"There is no channel {channel}. Channels count from 1, which is the left.")
 
-    def listen(self, source: Source, audit_share: float = 0, speech: Speech = "mute") -> Iterator[Event]:
+    def listen(
+        self,
+        source: Source,
+        audit_share: float = 0,
+        speech: Speech = "mute",
+        draw: Callable[[], float] = random.random,
+    ) -> Iterator[Event]:
         """If the source fails part-way, all that it gave is scored and kept before its error is raised."""
         stream = judging_stream(self.model, source.format, self.channel, speech)
-        segmenter = Segmenter(source.format.rate_hz, self.threshold, audit_share)
+        segmenter = Segmenter(source.format.rate_hz, self.threshold, audit_share, draw)
         failure = None
         try:
             for block in source.blocks:

@@ -7,7 +7,7 @@ By then both windows that cover it have their verdict on speech, and it is muted
 
 import random
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from operator import itemgetter
@@ -45,6 +45,7 @@ class Muted:
     """A hop that holds speech, whether or not it is kept."""
 
     frames: int
+    start_s: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,14 @@ class Ended:
 class Segmenter:
     """Holds only the audio that is still undecided. An audit also keeps a random share of the rest."""
 
-    def __init__(self, rate_hz: int, threshold: float = 0, audit_share: float = 0) -> None:
+    def __init__(
+        self,
+        rate_hz: int,
+        threshold: float = 0,
+        audit_share: float = 0,
+        draw: Callable[[], float] = random.random,
+    ) -> None:
+        self._draw = draw
         self._rate_hz = rate_hz
         self._threshold = threshold
         self._audit_share = audit_share
@@ -86,13 +94,13 @@ class Segmenter:
         self._in_reach.append((-1.0 if score is None else score, label))
         self._speech.append(is_speech)
         if self._hop % _AUDIT_HOPS == 0:
-            self._is_drawn = random.random() < self._audit_share
+            self._is_drawn = self._draw() < self._audit_share
         self._hop += 1
         start_s = self._decided_frames / self._rate_hz
         pieces = self._take_until(int(self._hop * HOP_S * self._rate_hz))
         if is_muted := any(islice(self._speech, _WINDOW_HOPS)):
             pieces = [np.zeros_like(piece) for piece in pieces]
-            yield Muted(sum(map(len, pieces)))
+            yield Muted(sum(map(len, pieces)), start_s)
         best, label = max(self._in_reach, key=itemgetter(0))
         is_flagged = best >= self._threshold
         is_audit = self._is_drawn and not is_flagged

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from aru.labels.kinds import kind_of
-from aru.output.tables import AUDIT_LABEL
+from aru.results.records import AUDIT_LABEL
 
 _ANY_BIRD = "bird"
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from aru.output.tables import AUDIT_LABEL
 from aru.report.clock import DAY_S, HOUR_S, elapsed_s, wall_s
 from aru.report.records import Finding, Stretch
+from aru.results.records import AUDIT_LABEL
 
 MIN_LIVE_GAP_S = 300
 # Files do not say what their schedule was, and a daily one leaves up to a day between them.

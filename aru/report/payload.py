@@ -6,12 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import quote
 
-from aru.output.tables import AUDIT_LABEL
 from aru.report.choices import choices_for
 from aru.report.clock import wall_s, zone
 from aru.report.previews import COPIES, PICTURES, Preview
 from aru.report.season import Season
 from aru.report.spectrogram import SETTINGS
+from aru.results.records import AUDIT_LABEL
 
 
 def payload(season: Season, previews: Mapping[str, Preview], out: Path) -> dict[str, object]:
@@ -38,6 +38,7 @@ def payload(season: Season, previews: Mapping[str, Preview], out: Path) -> dict[
             "folderUrl": _indexed(urls[each.folder] for each in findings),
             "file": _indexed(each.file for each in findings),
             "label": _indexed(each.label for each in findings),
+            "position": _indexed(each.position for each in findings),
             "zone": _indexed(zone(each.time) if each.time else "" for each in findings),
         },
         "stations": [

@@ -37,6 +37,8 @@ class Finding:
     score: float
     clip: Clip | None
     muted_s: float
+    # Latitude and longitude, or nothing.
+    position: str
 
 
 @dataclass(frozen=True, slots=True)

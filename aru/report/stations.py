@@ -1,23 +1,8 @@
 """Names for recorders that did not give their own."""
 
-import re
 from collections.abc import Sequence
-from functools import lru_cache
 from os.path import commonprefix
 from pathlib import Path
-
-# Recorders make these inside a card: AudioMoth and Swift one a day, and Song Meter one for its audio.
-_INSIDE_A_CARD = re.compile(r"(/(data\d?|[^/]*\d{4}-?[01]\d-?[0-3]\d))+$", re.IGNORECASE)
-
-
-def card_of(file: str) -> str:
-    """The folder that stands for a recording's recorder."""
-    return _card(file.replace("\\", "/").rpartition("/")[0])
-
-
-@lru_cache(maxsize=4096)
-def _card(folder: str) -> str:
-    return _INSIDE_A_CARD.sub("", "/" + folder).strip("/").removeprefix("./")
 
 
 def short_names(paths: Sequence[str]) -> dict[str, str]:

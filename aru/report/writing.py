@@ -6,14 +6,14 @@ from pathlib import Path
 import jinja2
 
 from aru.errors import AruError
-from aru.output import disk
-from aru.output.text import one_line
 from aru.report.clock import day_text
 from aru.report.effort import storage_bytes
 from aru.report.payload import payload
 from aru.report.previews import Preview
 from aru.report.season import Season
 from aru.report.spectrogram import SETTINGS
+from aru.results import disk
+from aru.results.text import one_line
 
 _MARKER = ".aru-report"
 
@@ -40,7 +40,12 @@ def write_page(season: Season, previews: Mapping[str, Preview], out: Path) -> Pa
     )
     accounts = season.accounts.values()
     end_s = max((account.end_s for account in accounts), default=0)
-    silences = {station: account.silence(end_s) for station, account in season.accounts.items()}
+    # A recorder that was moved on has not gone quiet at its earlier sites.
+    latest = {each.recorder: each for each in sorted(season.accounts, key=lambda e: season.accounts[e].end_s)}
+    silences = {
+        station: account.silence(end_s if latest[station.recorder] == station else account.end_s)
+        for station, account in season.accounts.items()
+    }
     page = environment.get_template("index.html.jinja").render(
         season=season,
         silences=silences,

@@ -11,7 +11,7 @@ import soundfile
 
 from aru.audio.demo import SONGS
 from tests.loudness import pcm16, tones
-from tests.results import ARU_DETECT, PATIENCE_S, detect, outcome, rows, running, spans, wait_until
+from tests.outputs import ARU_DETECT, PATIENCE_S, detect, outcome, rows, running, spans, wait_until
 
 SOUND = pcm16(tones(5, [(1, 2)]))
 KEEP_ALL = ("--out", "out", "--threshold", "0")

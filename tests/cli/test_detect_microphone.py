@@ -16,7 +16,7 @@ import pytest
 import soundfile
 import soxr
 
-from tests.results import ARU_DETECT, PATIENCE_S, detect, rows, running, wait_until
+from tests.outputs import ARU_DETECT, PATIENCE_S, detect, rows, running, wait_until
 from tests.virtual_microphone import RATE_HZ, virtual_microphone
 
 

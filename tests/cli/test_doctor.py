@@ -9,8 +9,9 @@ from aru.field.config import Config, StorageConfig
 from aru.field.doctor import check_space, check_speed, judge_level
 from aru.field.effort import Level
 from aru.pipeline.loop import Detector
+from aru.results.folder import OutputFolder
 from tests.loudness import Loudness
-from tests.results import ARU_DETECT, PATIENCE_S
+from tests.outputs import ARU_DETECT, PATIENCE_S
 from tests.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 from tests.small_disk import small_disk
 from tests.virtual_microphone import virtual_microphone
@@ -54,21 +55,16 @@ def test_days_left_come_from_free_space_format_and_schedule(tmp_path):
     assert "No drive" in check_space(config, AUDIO, 1).text
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [
-        ("detections.csv", "file;start_s;end_s\n", "other columns"),
-        ("effort.csv", "timestamp;heard_s\n", "other columns"),
-        ("aru.json", "", "aru did not make it"),
-    ],
-)
-def test_a_folder_that_the_recorder_would_refuse_fails(tmp_path, name, content, cause):
+def test_only_a_folder_that_the_recorder_would_refuse_fails(tmp_path):
     config = Config(storage=StorageConfig(str(tmp_path)))
     record(config, SimulatedMicrophone(SimulatedClock(), forest()), 1)
+    (tmp_path / "effort.csv").write_text("timestamp;heard_s\n")
     assert check_space(config, AUDIO, 1).verdict != "FAIL"
-    (tmp_path / name).write_text(content)
+    with OutputFolder(tmp_path).held():
+        assert "Another aru" in check_space(config, AUDIO, 1).text
+    (tmp_path / "aru.json").write_text('{"format_version": 3}')
     finding = check_space(config, AUDIO, 1)
-    assert finding.verdict == "FAIL" and cause in finding.text
+    assert finding.verdict == "FAIL" and "A newer aru" in finding.text
 
 
 def test_a_machine_that_cannot_keep_up_fails(monkeypatch):

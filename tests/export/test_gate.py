@@ -15,7 +15,7 @@ from aru.pipeline.scoring import score
 from tests.export.builds import SANITISED, Build
 from tests.export.segments import python_segments
 from tests.needs import need_program
-from tests.results import detect, rows, running, spans, wait_until
+from tests.outputs import detect, rows, running, spans, wait_until
 
 LABEL = 'wren "x", */ ??/ %s%n \\ $(HOME) é'
 SONGS = soundscape()[: 18 * RATE_HZ + 77]

@@ -13,10 +13,10 @@ import soxr
 from aru.audio.demo import RATE_HZ, soundscape
 from aru.audio.samples import to_floats
 from aru.detectors.loading import load_model
-from aru.output import text
+from aru.results import text
 from tests.export.builds import PCEN_CNN, SANITISED
 from tests.needs import need_program
-from tests.results import rows, spans
+from tests.outputs import rows, spans
 
 SCORE, KEEP = 0, 2
 HOP_SAMPLES = RATE_HZ // 2

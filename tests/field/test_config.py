@@ -9,7 +9,7 @@ from aru.errors import AruError
 from aru.field.config import Config, read_config
 from tests.loudness import pcm16, tones
 from tests.needs import ROOT
-from tests.results import detect, rows
+from tests.outputs import detect, rows
 
 
 def config_from(tmp_path, text):

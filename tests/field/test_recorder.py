@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -11,8 +12,7 @@ import pytest
 import soundfile
 
 from aru.field.config import Config, MicrophoneConfig, ScheduleConfig, StorageConfig
-from tests.killing import kill_repeatedly
-from tests.results import rows
+from tests.outputs import query, rows
 from tests.simulated import START, SimulatedClock, SimulatedMicrophone, forest, record
 
 
@@ -94,7 +94,7 @@ def test_a_clock_step_is_logged_and_overwrites_and_misorders_nothing(tmp_path, s
     assert calls_heard_s(tmp_path) == pytest.approx([15, 35 + step_s, 50 + step_s], abs=0.01)
     assert column(table, "start_s") == [13.5, 33.5, 48.5]
     names = [row["clip"].rpartition("/")[2] for row in table]
-    assert names == sorted(path.name for path in tmp_path.glob("clips/*/*"))
+    assert names == sorted(path.name for path in tmp_path.glob("clips/*/*/*"))
     assert f"stepped by {step_s:+.1f} s" in events(tmp_path)
     assert column(effort, "heard_s") == [20, 40] and column(effort, "lost_s") == [0, 0]
 
@@ -132,7 +132,7 @@ def test_the_recorders_name_and_site_are_everywhere_and_stay_text(tmp_path):
     [row], [minute] = run(
         tmp_path, forest([3]), 6, name="=oak/1:", site="@Wytham", latitude=51.5, longitude=-1.25
     )
-    assert re.fullmatch(r"clips/2030-05-01/_oak_1__00001-0000001_20300501_040001\.wav", row["clip"])
+    assert re.fullmatch(r"clips/Wytham/2030-05-01/_oak_1__00001-0000001_20300501_040001\.wav", row["clip"])
     for each in row, minute, rows(tmp_path / "events.csv")[0]:
         assert (each["recorder"], each["site"]) == ("'=oak/1:", "'@Wytham")
     metadata = guano.GuanoFile(str(tmp_path / row["clip"]), strict=True)
@@ -151,14 +151,10 @@ def test_clips_keep_the_devices_depth_even_after_a_silent_start(tmp_path, bits, 
     assert np.array_equal(clip, sound_at(2, 4_000) & (-1 << (32 - kept_bits)))
 
 
-def test_a_detection_with_no_clip_is_in_the_table_while_it_lasts(tmp_path):
-    seen = []
-    microphone = SimulatedMicrophone(SimulatedClock(), at(20, lambda: seen.extend(rows(tmp_path)), forest()))
-    record(Config(threshold=0, storage=StorageConfig(str(tmp_path), clips="none")), microphone, 30)
-    assert column(seen, "end_s") == [18] and column(rows(tmp_path), "end_s") == [30]
-
-
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_kills_and_power_cuts_lose_at_most_five_seconds_and_leave_nothing_unmatched(tmp_path):
-    losses_s = kill_repeatedly(tmp_path / "out", kills=16)
-    assert 0 < losses_s.max() <= 5
+def test_a_detection_with_no_clip_is_in_the_ledger_while_it_lasts(tmp_path):
+    out = tmp_path / "out"
+    sound_at = at(20, lambda: shutil.copytree(out, tmp_path / "pulled"), forest())
+    config = Config(threshold=0, storage=StorageConfig(str(out), clips="none"))
+    record(config, SimulatedMicrophone(SimulatedClock(), sound_at), 30)
+    assert query(tmp_path / "pulled", "SELECT end_s FROM detections") == [(18,)]
+    assert column(rows(out), "end_s") == [30]

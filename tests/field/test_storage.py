@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from contextlib import suppress
 
 import pytest
 import soundfile
 
 from aru.field.config import Config, StorageConfig
 from tests.loudness import tones
-from tests.results import detect, rows, spans
+from tests.outputs import clips_in, detect, rows, spans
 from tests.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 from tests.small_disk import small_disk
 
@@ -35,8 +36,7 @@ def run(out, duration_s, cues=(), threshold=None, scores=None, **storage):
     record(config, SimulatedMicrophone(clock, sound_at), duration_s, scores=scores)
     assert not waiting
     table = rows(out)
-    on_card = [path.relative_to(out).as_posix() for path in out.glob("clips/*/*")]
-    assert sorted(row["clip"] for row in table if row["clip"]) == sorted(on_card)
+    assert sorted(row["clip"] for row in table if row["clip"]) == clips_in(out)
     for row, (start_s, end_s) in zip(table, spans(table), strict=True):
         assert not row["clip"] or soundfile.info(out / row["clip"]).duration == pytest.approx(end_s - start_s)
     return table
@@ -73,11 +73,23 @@ def test_if_told_to_it_deletes_the_oldest_clips_and_keeps_their_rows(disk):
     assert "oldest clips were deleted" in events(disk.path / "out")
 
 
-def test_a_deletion_that_was_cut_off_is_finished(tmp_path):
-    first, second = run(tmp_path, 10)
-    (tmp_path / "detections.csv.new").write_text("file,sta")
-    (tmp_path / first["clip"]).unlink()
-    assert run(tmp_path, 1) == [first | {"clip": ""}, second]
+def test_nothing_is_deleted_for_a_reserve_that_deleting_cannot_reach(disk):
+    before = run(disk.path / "out", 20)
+    after = run(disk.path / "out", 10, when_full="delete-oldest", reserve_mb=100)
+    assert after[: len(before)] == before and not after[-1]["clip"]
+
+
+def test_a_disk_that_another_program_fills_gets_one_true_message(disk, caplog):
+    ballast = disk.path / "ballast"
+
+    def fill():
+        with ballast.open("wb", buffering=0) as file, suppress(OSError):
+            while file.write(bytes(4_096)):
+                pass
+
+    table = run(disk.path / "out", 90, [(11, fill), (70, ballast.unlink)])
+    assert caplog.text.count("Cannot write") == 1 and "still logged" not in caplog.text
+    assert table[0]["clip"] and table[-1]["timestamp"][11:19] > "04:01:15"
 
 
 def test_a_drive_that_is_pulled_out_is_waited_for_and_nothing_falls_through(disk, caplog):

@@ -5,7 +5,7 @@ import pytest
 from aru.errors import AruError
 from aru.labels.collection import read_labelled
 from aru.labels.recording import Event
-from aru.output.folder import OutputFolder
+from aru.results.folder import OutputFolder
 
 
 def write(folder, files):
@@ -41,7 +41,8 @@ def test_labels_in_a_folder_of_their_own_must_name_one_recording(tmp_path):
 
 
 def test_the_detectors_own_results_are_not_labels(tmp_path):
-    OutputFolder(tmp_path / "out").prepare()
+    with OutputFolder(tmp_path / "out").held():
+        pass
     write(tmp_path, {"a.wav": "", "a.txt": "0\t1\train", "out/a.labels.txt": "0\t1\tbird"})
     assert not read_labelled([tmp_path])[0].has_bird
 

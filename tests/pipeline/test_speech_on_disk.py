@@ -15,10 +15,10 @@ from aru.field.config import Config, StorageConfig
 from aru.pipeline.loop import Detector
 from aru.report.folders import find_folders
 from aru.report.season import read_season
+from tests.batch.test_batch import run
 from tests.loudness import Talk, pcm16, say, source_of, tones
-from tests.output.test_output import write
-from tests.pipeline.test_batch import run
-from tests.results import rows
+from tests.outputs import query, rows
+from tests.results.test_output import write
 from tests.simulated import SimulatedClock, SimulatedMicrophone, record
 
 # A bird from 4 s, with speech in its padding, and more speech that no clip reaches.
@@ -44,7 +44,7 @@ def test_a_clip_is_silent_over_speech_and_its_source_elsewhere(subtype, clips):
     expected = soundfile.read("a.wav")[0][40_000:104_000]
     expected[:24_000] = 0
     assert np.array_equal(soundfile.read(Path("out", row["clip"]))[0], expected)
-    assert list(row.items())[-1] == ("muted_s", "1.5")
+    assert row["muted_s"] == "1.5"
 
 
 def test_an_audit_clip_is_muted():
@@ -60,6 +60,10 @@ def test_a_row_counts_its_own_speech_and_the_effort_counts_all(aru, clips):
     [row], [recording] = rows(Path("out")), rows(Path("out/recordings.csv"))
     assert (row["muted_s"], recording["muted_s"], recording["duration_s"]) == ("1.5", "3.0", "14.0")
     assert clips == "none" or muted_in_guano(Path("out", row["clip"])) == "1.5"
+    assert query("out", "SELECT start_s, end_s, kind FROM intervals") == [
+        (2.5, 4, "muted"),
+        (9.5, 11, "muted"),
+    ]
     record = json.loads(Path("out/runs/00001.json").read_text())
     assert (record["speech"], record["speech_model"], record["speech_threshold"]) == (
         "mute",

@@ -1,24 +1,21 @@
 """Output folders and a config as a release wrote them. `make_folders.py` made them, once and for all."""
 
-import itertools
 import json
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import soundfile
 
 from aru.audio.samples import AudioFormat, Encoding
+from aru.batch.resume import sight
 from aru.detectors.loading import EARLIER_MODELS, load_model
 from aru.field.config import read_config
 from aru.field.doctor import check_space
-from aru.output import disk
-from aru.pipeline.resume import stamp
 from aru.report.folders import find_folders
 from aru.report.season import read_season
+from tests.outputs import clips_in, outcome, query, rows
 from tests.released.sounds import RATE_HZ, sweeps_in_hiss
-from tests.results import outcome, rows
 from tests.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 
 RELEASED = Path(__file__).with_name("0.1.0")
@@ -36,7 +33,7 @@ def survey(tmp_path, monkeypatch):
     for seed, path in enumerate([OLD, NEW]):
         soundfile.write(path, sweeps_in_hiss(seed, 4, (0.2, 0.5)), RATE_HZ)
     table = Path("files/recordings.csv")
-    table.write_bytes(table.read_bytes().replace(rows(table)[0]["stamp"].encode(), stamp(OLD).encode()))
+    table.write_bytes(table.read_bytes().replace(rows(table)[0]["stamp"].encode(), sight(OLD).stamp.encode()))
 
 
 def contents(folder):
@@ -49,6 +46,13 @@ def ids(folder):
     return [finding.id for finding in season.findings]
 
 
+def keeps(new, old):
+    """Whether a row has all of its old cells, in their old order."""
+    return list(new.items())[: len(old) + 1] == [*old.items(), ("muted_s", new["muted_s"])] and not float(
+        new["muted_s"]
+    )
+
+
 def listen(duration_s):
     record(read_config(Path("recorder.toml")), SimulatedMicrophone(SimulatedClock(), forest([2])), duration_s)
 
@@ -59,9 +63,9 @@ def test_the_same_command_keeps_the_results_and_scores_the_new_files(aru):
     status, _, errors = aru(*COMMAND, "--out", "files", "--format", "raven")
     assert status == 0 and "an earlier version of 'cnn'" in errors and "still hold any speech" in errors
     assert clips.items() <= contents("files/clips").items() and ids("files")[:1] == IDS["files"]
-    assert rows(Path("files"))[0] == detection | {"muted_s": "0.0"}
+    assert keeps(rows(Path("files"))[0], detection)
     old, new = rows(Path("files/recordings.csv"))
-    assert old == recording | {"muted_s": "0.0"} and (new["file"], new["run"]) == (str(NEW), "2")
+    assert keeps(old, recording) and (new["file"], new["run"]) == (str(NEW), "2")
     assert len(contents("files/raven")) == 2
     assert json.loads(Path("files/aru.json").read_text()) == {"format_version": 2}
     before = outcome("files")
@@ -98,7 +102,7 @@ def test_a_merge_that_the_release_left_half_done_is_finished(aru):
         assert b"muted_s" not in staged.read()
     assert aru("detect", NEW, "--out", "killed")[0] == 0
     first = rows(Path("killed"))[0]
-    assert first == rows(Path("files"))[0] | {"muted_s": "0.0"} and Path("killed", first["clip"]).is_file()
+    assert keeps(first, rows(Path("files"))[0]) and Path("killed", first["clip"]).is_file()
 
 
 def test_a_recorder_goes_on_after_a_power_cut():
@@ -107,42 +111,58 @@ def test_a_recorder_goes_on_after_a_power_cut():
         table.write(b"\n\n2030-05-01T04:01:00.000+00:00,4.0")
     listen(5)
     old, recovered, new = rows(Path("live"))
-    assert old == detection | {"muted_s": "0.0"} and ids("live")[:1] == IDS["live"]
+    assert keeps(old, detection) and ids("live")[:1] == IDS["live"]
     assert (recovered["run"], recovered["muted_s"], new["run"]) == ("1", "0.0", "2")
     assert soundfile.info(Path("live", recovered["clip"])).duration == 3.5
     old, new = rows(Path("live/effort.csv"))
-    assert old == minute | {"muted_s": "0.0"} and new["heard_s"] == "5.00"
+    assert keeps(old, minute) and new["heard_s"] == "5.00"
     assert "still hold any speech" in Path("live/events.csv").read_text(encoding="utf-8")
 
 
-class Killed(BaseException):
-    pass
-
-
-def test_a_migration_that_is_killed_at_any_step_is_finished_by_the_next_run(monkeypatch):
-    def tables():
-        return rows(Path("live")), rows(Path("live/effort.csv"))[0], Path("live/aru.json").read_text()
-
-    def sync(*_):
-        if next(syncs) == fatal:
-            # A real kill would not tidy up.
-            Path("live/effort.csv.draft").write_text("timestamp,hea")
-            raise Killed
-
+def test_the_old_tables_are_kept_as_they_were_and_the_ledger_holds_their_rows():
+    before = {path.name: path.read_bytes() for path in Path("live").glob("*.csv")}
     listen(1)
-    expected = tables()
-    monkeypatch.setattr(disk, "sync", sync)
-    monkeypatch.setattr(disk, "sync_folder", sync)
-    for fatal in range(5):
-        shutil.rmtree("live")
-        shutil.copytree(RELEASED / "folders/live", "live")
-        syncs = itertools.count()
-        with suppress(Killed):
-            listen(1)
-            pytest.fail("it was not killed")
-        assert ids("live") == IDS["live"], fatal
-        listen(1)
-        assert tables() == expected, fatal
+    assert {path.name: path.read_bytes() for path in Path("live").glob("set-aside/*/*")}.items() >= {
+        (name, before[name]) for name in ("detections.csv", "effort.csv")
+    }
+    assert query("live", "SELECT id, score FROM detections")[0] == (IDS["live"][0], 1)
+
+
+def test_a_copy_of_a_card_that_the_release_scored_counts_once(aru):
+    shutil.move("card", "copy")
+    assert aru("detect", "copy", "--config", "recorder.toml", "--jobs", 1, "--out", "files")[0] == 0
+    assert [row["file"] for row in rows(Path("files/recordings.csv"))] == [str(OLD), f"copy/{NEW.name}"]
+
+
+def test_the_releases_ids_outlast_the_scoring_again_that_an_audit_needs(aru):
+    assert aru(*COMMAND, "--out", "files", "--audit", 1)[0] == 0
+    assert rows(Path("files"))[0]["run"] == "2" and ids("files")[0] == IDS["files"][0]
+
+
+@pytest.mark.parametrize("damage", ["ansi", "semicolons", "no last line break", "zeros", "deleted"])
+def test_a_table_that_was_harmed_before_the_upgrade_loses_no_row(damage):
+    table = Path("live/detections.csv")
+    [before], content = rows(table), table.read_bytes()
+    table.write_bytes(
+        {
+            "ansi": content.decode().encode("cp1252"),
+            "semicolons": content.replace(b",", b";").replace(b"1.000000", b"1").replace(b"3.0;", b"3,0;"),
+            "no last line break": content.rstrip(),
+            "zeros": content + bytes(2**18),
+            "deleted": b"",
+        }[damage]
+    )
+    listen(1)
+    assert keeps(rows(table)[0], before) and rows(table)[0]["id"] == IDS["live"][0]
+    assert sorted(row["clip"] for row in rows(table)) == clips_in("live")
+
+
+def test_an_earlier_copy_of_the_drive_counts_once_beside_the_upgraded_one():
+    shutil.copytree("live", "season/may")
+    listen(5)
+    shutil.copytree("live", "season/june")
+    season = read_season(find_folders([Path("season")]))
+    assert (len(season.findings), [each.heard_s for each in season.accounts.values()]) == (3, [17])
 
 
 @pytest.mark.parametrize("name", IDS)

@@ -1,5 +1,6 @@
-"""Output folders with made-up rows, laid out by the code that a real run uses."""
+"""Output folders with made-up rows, in the tables of format 1, from which a ledger is built."""
 
+import json
 import os
 from datetime import datetime, timedelta
 from itertools import count
@@ -7,13 +8,14 @@ from itertools import count
 import numpy as np
 import soundfile
 
-from aru.field.logbook import EFFORT_COLUMNS
-from aru.output import text
-from aru.output.folder import OutputFolder
-from aru.output.tables import DETECTION_COLUMNS, Detection, line
+from aru.results import text
+from aru.results.folder import OutputFolder
+from aru.results.repair import open_store
+from aru.results.tables import COLUMNS, line
 
 DAWN = datetime.fromisoformat("2027-05-01T05:00:00+01:00")
 RATE_HZ = 16_000
+DETECTION_COLUMNS, EFFORT_COLUMNS = COLUMNS["detections"].split()[:14], COLUMNS["effort"].split()
 
 
 def whistle(rate_hz=RATE_HZ, pitch_hz=3_000):
@@ -26,11 +28,11 @@ def whistle(rate_hz=RATE_HZ, pitch_hz=3_000):
 class Results:
     def __init__(self, path, site="", recorder="", channel=1):
         self.path, self._site, self._recorder = path, site, recorder
-        self._folder, self._numbers = OutputFolder(path), count()
-        self._folder.prepare()
-        self._folder.record_run(
-            {"started": str(path), "site": site, "recorder": recorder, "channel": channel}
-        )
+        self._numbers = count()
+        (path / "runs").mkdir(parents=True)
+        (path / "aru.json").write_text('{"format_version": 1}')
+        run = {"run": 1, "started": str(path), "site": site, "recorder": recorder, "channel": channel}
+        (path / "runs/00001.json").write_text(json.dumps(run))
         self._append("detections.csv", [DETECTION_COLUMNS])
 
     def detect(self, time=DAWN, score=0.9, label="bird", file="mic", clock="verified", sound=None, **clip):
@@ -45,9 +47,10 @@ class Results:
         elif name:
             soundfile.write(path, whistle(rate_hz) if sound is None else sound, rate_hz, clip.get("subtype"))
         span_s = (10.0 * number, 10.0 * number + clip.get("length_s", 3))
-        origin = (1, self._recorder, self._site, clock if file == "mic" else "")
-        row = Detection(file, *span_s, time, label, score, name, "cnn", 0.5, *origin, clip.get("muted_s", 0))
-        self._append("detections.csv", [row.cells()])
+        finding = (text.timestamp(time), text.cell(label), score, name, "cnn", 0.5)
+        origin = (1, text.cell(self._recorder), text.cell(self._site), clock if file == "mic" else "")
+        row = (text.path_cell(file), *span_s, *finding, *origin, clip.get("muted_s", 0))
+        self._append("detections.csv", [row])
         return path
 
     def listen(self, start, minutes, use="heard", fault="", clock="verified"):
@@ -57,9 +60,13 @@ class Results:
         self._append("effort.csv", ((cells | {"timestamp": time}).values() for time in times), EFFORT_COLUMNS)
 
     def finish_file(self, file, time, duration_s, size_bytes):
-        columns = ("file", "timestamp", "duration_s", "kept_s", "size_bytes", "kept_bytes")
-        row = (text.path_cell(file), text.timestamp(time), duration_s, 0, size_bytes, 0)
+        columns = ("file", "timestamp", "duration_s", "kept_s", "size_bytes", "kept_bytes", "run")
+        row = (text.path_cell(file), text.timestamp(time), duration_s, 0, size_bytes, 0, 1)
         self._append("recordings.csv", [row], columns)
+
+    def migrate(self):
+        with open_store(OutputFolder(self.path)):
+            pass
 
     def _append(self, table, rows, header=None):
         with (self.path / table).open("ab") as file:

@@ -16,7 +16,9 @@ from aru.audio import demo
 from aru.labels.collection import read_labelled
 from aru.labels.recording import BIRD
 from aru.training.clips import FRAMES_PER_S, load_clips
+from tests.batch.test_batch import run
 from tests.report.folders import DAWN, Results, whistle
+from tests.report.test_season import audiomoth
 
 
 def column(page, name):
@@ -62,6 +64,7 @@ def test_filters_sorting_and_activity(tmp_path, page, show):
     show("a", "b")
     assert column(page, "score") == ["0.90", "0.80", "0.70", "0.60", "0.50", "0.10"]
     assert column(page, "time")[:2] == ["2027-05-02 23:54:00", "2027-05-01 05:00:00 unverified"]
+    assert column(page, "recorder")[1:3] == ["pi-2", "pi-1"]
     assert page.inner_text("#total-detections b") == "5"
     assert "1 undated, 1 unverified, 1 audit" in page.inner_text("#activity-note")
     five_o_clock = {"x": 60, "y": 40 + 5.5 * 7}
@@ -72,13 +75,14 @@ def test_filters_sorting_and_activity(tmp_path, page, show):
 
     for name, value, scores in [
         ("site", "wood", ["0.70", "0.60", "0.10"]),
+        ("recorder", "pi-2", ["0.90", "0.80", "0.50"]),
         ("label", "owl", ["0.70"]),
         ("minScore", "0.8", ["0.90", "0.80"]),
         ("maxScore", "0.5", ["0.50", "0.10"]),
         ("firstDay", "2027-05-02", ["0.90"]),
         ("lastDay", "2027-04-30", []),
     ]:
-        (page.select_option if name in ("site", "label") else page.fill)(f"[name={name}]", value)
+        (page.select_option if name in ("site", "recorder", "label") else page.fill)(f"[name={name}]", value)
         assert column(page, "score") == scores
         page.click("[type=reset]")
         expect(page.locator("#rows tr")).to_have_count(6)
@@ -118,6 +122,27 @@ def test_marks_outlast_a_reload_a_new_report_and_another_browser(tmp_path, page,
     assert column(page, "mark")[:3] == ["", "wrong", "wrong"]
     page.select_option("[name=mark]", "unmarked")
     assert page.inner_text("#position") == "1 of 10"
+
+
+def test_marks_outlast_a_copied_card_a_rerun_and_deployments(tmp_path, page, show):
+    card = [
+        audiomoth(tmp_path / f"card/{hour}.WAV", 1, DAWN + timedelta(hours=hour), hour) for hour in range(3)
+    ]
+    run("out", card)
+    show("out")
+    press(page, "r", "w", "r")
+    save_marks(page, tmp_path / "marks.csv")
+    copies = sorted(Path(shutil.copytree("card", "copy")).iterdir())
+    Path("places.csv").write_text(
+        "serial,site,latitude,longitude,timezone\n0000000000000001,Étang,51.5,-1.25,UTC+3\n"
+    )
+    run("out", copies, audit_share=1, deployments=Path("places.csv"))
+    page.evaluate("localStorage.clear()")
+    show("out")
+    page.set_input_files("#marks-file", tmp_path / "marks.csv")
+    expect(page.locator("#tally")).to_have_text("3 marked")
+    assert column(page, "site")[0] == "Étang" and "51.5, -1.25" in page.inner_text("#origin")
+    assert min(column(page, "time")) == "2027-05-01 08:00:00"
 
 
 def test_what_each_mark_says_about_birds(tmp_path, page, show):
@@ -164,14 +189,16 @@ def test_awkward_names_stay_text(tmp_path, page, show):
     results = Results(tmp_path / '=a\t"<b>', awkward, "@pi")
     clip = results.detect(label=awkward, file=awkward + ".wav")
     with (results.path / "detections.csv").open("a") as table:
-        table.write('"=\tb.wav",0,3,,"\t=a\tb",0.6,clips/2027-05-01/0.wav\n<img src=x>,<img src=x>\n')
+        table.write(
+            '"=\tb.wav",0,3,,"\t=a\tb",0.6,clips/2027-05-01/0.wav,,,1,,,,0\n<img src=x>,<img src=x>\n'
+        )
     show(results.path, "--out", "report")
     assert column(page, "site")[0] == column(page, "label")[0] == awkward
     assert awkward in page.inner_text("#effort")
     assert page.locator("script, img[src=x]").count() == 2
     press(page, "r", "r")
     first, second = save_marks(page, tmp_path / "marks.csv")
-    assert (first["site"], first["detected"], second["label"]) == ("'" + awkward, "'" + awkward, "'=a\tb")
+    assert (first["site"], first["detected"], second["label"]) == ("'" + awkward, "'" + awkward, r"\t=a\tb")
     assert not any(cell.strip().startswith(tuple("=+-@")) for row in (first, second) for cell in row.values())
     assert [each.path for each in read_labelled([tmp_path / "marks.csv"])] == [clip]
 

@@ -1,14 +1,22 @@
 import shutil
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
+import soundfile
 
-from aru.report import folders
+from aru.field.config import Config, StorageConfig
+from aru.pipeline.loop import Detector
+from aru.report import reading
 from aru.report.clock import day_axis
 from aru.report.folders import find_folders
 from aru.report.records import Station
 from aru.report.season import read_season
-from tests.report.folders import DAWN, RATE_HZ, Results
+from tests.batch.test_batch import run
+from tests.field.test_recorder import at
+from tests.loudness import Targets, pcm16, tones
+from tests.report.folders import DAWN, RATE_HZ, Results, whistle
+from tests.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 
 
 def season_of(*paths):
@@ -139,9 +147,82 @@ def test_damage_costs_only_its_own_rows(tmp_path, aru):
         table.write("2027-05-01T05:02:00.000+01:00,60,0,0,")
     status, _, notices = aru("report", tmp_path)
     assert status == 0
-    for notice in "left out: 2.", "not there: 1.", "as unknown: 1.", "could not be read: 1.":
+    for notice in "left out: 3.", "not there: 1.", "could not be read: 1.":
         assert notice in notices
-    assert [each.time for each in season_of(tmp_path).findings] == [DAWN, DAWN, DAWN, None]
+    assert [each.time for each in season_of(tmp_path).findings] == [DAWN, DAWN, DAWN]
+
+
+def audiomoth(path, serial, time, seed):
+    """With the comment that its firmware writes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with soundfile.SoundFile(path, "w", RATE_HZ, 1, "PCM_16") as file:
+        file.comment = (
+            f"Recorded at {time:%H:%M:%S %d/%m/%Y} (UTC) by AudioMoth {serial:016X} at medium gain."
+        )
+        file.write(pcm16(tones(4, [(1, 2 + seed / 100)])))
+    return path
+
+
+def test_recorders_are_known_by_serial_whatever_their_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for serial in 1, 2, 3:
+        run(paths=[audiomoth(Path("mount/a.WAV"), serial, DAWN, serial)])
+    for serial in 1, 2:
+        run(paths=[audiomoth(Path(f"site/AM{serial}/june/a.WAV"), serial, after(days=3), 0)])
+    accounts = season_of(Path("out")).accounts
+    assert [station.recorder[-1] for station in accounts] == ["1", "2", "3"]
+    assert [bool(each.silence(after(days=3).timestamp())) for each in accounts.values()] == [
+        False,
+        False,
+        True,
+    ]
+
+
+def test_a_card_that_was_scored_into_two_folders_counts_once(tmp_path):
+    card = [audiomoth(tmp_path / "a.WAV", 1, DAWN, 0)]
+    run(tmp_path / "one", card)
+    run(tmp_path / "two", card, detector=Detector(Targets(), 0))
+    season = season_of(tmp_path)
+    assert (len(season.findings), [each.heard_s for each in season.accounts.values()]) == (1, [4])
+    assert "in several folders" in season.notes.lines()[0]
+
+
+def test_the_report_reads_the_ledger_while_a_recorder_holds_it_and_never_the_tables(tmp_path):
+    seen = []
+
+    def look():
+        (tmp_path / "detections.csv").write_text("garbage")
+        season = season_of(tmp_path)
+        seen.append(
+            (len(season.findings), [each.heard_s for each in season.accounts.values()], season.notes.lines())
+        )
+
+    microphone = SimulatedMicrophone(SimulatedClock(), at(20.25, look, forest([3, 10])))
+    record(Config(storage=StorageConfig(str(tmp_path))), microphone, 30)
+    assert seen == [(2, [pytest.approx(20, abs=4)], [])]
+
+
+def test_a_damaged_ledger_is_named_and_left_as_it_is(tmp_path):
+    run(tmp_path / "out", [audiomoth(tmp_path / "a.WAV", 1, DAWN, 0)])
+    before = season_of(tmp_path)
+    (tmp_path / "out/ledger.sqlite").write_bytes(b"garbage" * 1_000)
+    season = season_of(tmp_path)
+    assert season.findings == before.findings and "Damaged ledgers" in season.notes.lines()[0]
+    assert (tmp_path / "out/ledger.sqlite").read_bytes() == b"garbage" * 1_000
+
+
+def test_the_folder_of_aru_gate_is_read(tmp_path):
+    (tmp_path / "clips").mkdir()
+    table = "file,start_s,end_s,timestamp,label,score,clip,model,threshold,muted_s\n"
+    for name in "stdin_000001.0s", "stdin_000001.0s-2":
+        soundfile.write(tmp_path / f"clips/{name}.wav", whistle(), RATE_HZ)
+        table += f"stdin,1.000000,4.000000,,bird,0.9000,clips/{name}.wav,cnn-micro,0.5,0.5\n"
+    (tmp_path / "detections.csv").write_text(table)
+    season = season_of(tmp_path)
+    assert [(each.length_s, each.muted_s, bool(each.clip)) for each in season.findings] == [
+        (3, 0.5, True)
+    ] * 2
+    assert not season.notes.lines() and not (tmp_path / "ledger.sqlite").exists()
 
 
 def test_a_stray_year_is_one_break_in_the_days():
@@ -160,7 +241,7 @@ def test_a_stray_year_is_one_break_in_the_days():
     ],
 )
 def test_refusals(tmp_path, aru, monkeypatch, arguments, message):
-    monkeypatch.setattr(folders, "MAX_DETECTIONS", 2)
+    monkeypatch.setattr(reading, "MAX_DETECTIONS", 2)
     _, _, big = (Results(tmp_path / name) for name in ("out", "newer", "big"))
     for _ in range(3):
         big.detect(sound=False)

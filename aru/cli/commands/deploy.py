@@ -8,7 +8,7 @@ import typer
 from aru.cli.messages import showing_notices
 from aru.field.deploy.bundle import RELEASES, build_bundle
 from aru.field.deploy.debs import DEFAULT_MIRROR
-from aru.output.text import one_line
+from aru.results.text import one_line
 
 
 def command(

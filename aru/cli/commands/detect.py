@@ -8,15 +8,15 @@ from typing import Annotated
 import typer
 
 from aru.audio.source import Stopped, or_after
-from aru.cli.detecting import Request, detect_files, detect_microphone, detect_stream
+from aru.cli.detecting import Request, apply_deployments, detect_files, detect_microphone, detect_stream
 from aru.cli.messages import showing_notices
 from aru.cli.signals import stop_signals
 from aru.detectors.loading import DEFAULT_MODEL, SHIPPED_MODELS, load_model
 from aru.errors import AruError
 from aru.field.config import DEFAULT_OUT, read_config
-from aru.output.selections import Format
 from aru.pipeline.loop import Detector
 from aru.pipeline.speech import Speech
+from aru.results.selections import Format
 
 _STDIN = Path("-")
 
@@ -82,6 +82,17 @@ def command(
         str | None,
         typer.Option(metavar="ZONE", help="For times that name none, as Europe/London or UTC+1."),
     ] = None,
+    deployments: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A table of which recorder stood where and when. Alone, it corrects earlier results.",
+        ),
+    ] = None,
+    audit: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Also keep this share of the rest, at random.", show_default="0"),
+    ] = None,
     jobs: Annotated[
         int | None,
         typer.Option(metavar="N", help="How many files to score at once.", show_default="one for each core"),
@@ -90,7 +101,14 @@ def command(
     """Find the birds in recordings or live sound, and keep only those stretches."""
     paths, formats = paths or [], list(dict.fromkeys(formats or []))
     mic = mic or bool(config and not paths and not demo)
+    if deployments and not (paths or mic or demo):
+        with showing_notices():
+            return apply_deployments(out or Path(DEFAULT_OUT), deployments)
     _check_choices(paths, mic, demo, device, duration)
+    if audit is not None and not 0 <= audit <= 1:
+        raise AruError(f"--audit {audit:g} is not a share. Give one from 0 to 1, such as 0.02 for 2%.")
+    if audit and no_clips:
+        raise AruError("--audit keeps clips to listen to. Use it without --no-clips.")
     if mic and formats:
         raise AruError("--format writes a table for each recording. Use it with files, - or --demo.")
     if jobs is not None and jobs < 0:
@@ -104,9 +122,10 @@ def command(
         no_clips=no_clips,
         speech=speech,
         timezone=timezone,
+        audit_share=audit,
     )
     detector = Detector(load_model(settings.model), settings.threshold, settings.microphone.channel)
-    request = Request(settings, detector, scores, formats)
+    request = Request(settings, detector, scores, formats, deployments)
     with showing_notices(), stop_signals() as signals:
         stopped: Stopped = lambda: bool(signals)  # noqa: E731
         if duration:

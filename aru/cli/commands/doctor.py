@@ -9,8 +9,8 @@ from aru.detectors.loading import load_model
 from aru.errors import AruError
 from aru.field.config import read_config
 from aru.field.doctor import examine
-from aru.output.text import one_line
 from aru.pipeline.loop import Detector
+from aru.results.text import one_line
 
 _MAX_LISTEN_S = 600
 

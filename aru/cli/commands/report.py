@@ -9,7 +9,7 @@ from typer import Argument, Option, echo
 
 from aru.cli.messages import say
 from aru.errors import AruError
-from aru.output.text import one_line
+from aru.results.text import one_line
 
 
 def command(

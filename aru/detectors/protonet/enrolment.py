@@ -28,7 +28,7 @@ from aru.detectors.protonet.target import (
     template_of,
 )
 from aru.detectors.spectrogram import BAND_EDGE_BINS, BIN_HZ
-from aru.output.text import one_line
+from aru.results.text import one_line
 
 THRESHOLD = 0.5
 _IN_BAND_WEIGHT = 0.25

@@ -21,7 +21,7 @@ function tallyActivity(shown, filters) {
       zones.add(zone || "no stated zone");
     }
   }
-  for (const station of report.stations.filter(({ site }) => !filters.site || site === filters.site)) {
+  for (const station of report.stations.filter((each) => isAtStation(filters, each))) {
     for (const [hour, seconds] of station.heardSByHour) {
       if (isInDates(filters, Math.floor(hour / 24))) heardS[cellAt(hour)] += seconds;
     }

@@ -13,7 +13,7 @@ const detections = report.columns.id.map((id, row) => {
     wallS: columns.wallS[row], isUnverified: columns.isUnverified[row], zone: text(texts.zone),
     clip: columns.clip[row], sizeBytes: columns.sizeBytes[row], channel: columns.channel[row],
     preview: columns.preview[row], folderUrl: text(texts.folderUrl),
-    file: text(texts.file), label: text(texts.label),
+    file: text(texts.file), label: text(texts.label), position: text(texts.position),
   };
 });
 

@@ -5,20 +5,21 @@ const sortedCache = new Map();
 
 const inReadingOrder = (texts) => [...new Set(texts)].sort(new Intl.Collator("en", { numeric: true }).compare);
 const sites = inReadingOrder(report.stations.map(({ site }) => site));
+const recorders = inReadingOrder(report.stations.map(({ recorder }) => recorder));
 const labels = inReadingOrder(choicesByLabel.keys());
 
 function offerFilters() {
   const allMarks = new Set([...choicesByLabel.values()].flat().map(({ mark }) => mark));
-  for (const [name, values] of Object.entries({ site: sites, label: labels, mark: allMarks })) {
+  for (const [name, values] of Object.entries({ site: sites, recorder: recorders, label: labels, mark: allMarks })) {
     for (const value of values) filterForm.elements[name].add(new Option(value, value));
   }
 }
 
 function readFilters() {
-  const { site, label, mark, minScore, maxScore, firstDay, lastDay } = filterForm.elements;
+  const { site, recorder, label, mark, minScore, maxScore, firstDay, lastDay } = filterForm.elements;
   const number = (input, absent, unit = 1) => (input.value ? input.valueAsNumber / unit : absent);
   return {
-    site: site.value, label: label.value, mark: mark.value,
+    site: site.value, recorder: recorder.value, label: label.value, mark: mark.value,
     minScore: number(minScore, 0), maxScore: number(maxScore, 1),
     firstDay: number(firstDay, -Infinity, DAY_S * 1000), lastDay: number(lastDay, Infinity, DAY_S * 1000),
     hasDates: Boolean(firstDay.value || lastDay.value),
@@ -27,11 +28,14 @@ function readFilters() {
 
 const isInDates = (filters, day) => day >= filters.firstDay && day <= filters.lastDay;
 
+const isAtStation = (filters, { site, recorder }) =>
+  (!filters.site || site === filters.site) && (!filters.recorder || recorder === filters.recorder);
+
 function passes(detection, filters) {
-  const { site, label, score, wallS } = detection;
+  const { label, score, wallS } = detection;
   return (
     score >= filters.minScore && score <= filters.maxScore &&
-    (!filters.site || site === filters.site) &&
+    isAtStation(filters, detection) &&
     (!filters.label || label === filters.label) &&
     (!filters.mark || (markOf(detection) || "unmarked") === filters.mark) &&
     (!filters.hasDates || (wallS !== null && isInDates(filters, dayOf(wallS))))
@@ -47,6 +51,7 @@ const SORT_KEYS = {
   score: ({ score }) => score,
   time: ({ wallS }) => wallS ?? NaN,
   site: rankIn(sites, "site"),
+  recorder: rankIn(recorders, "recorder"),
   label: rankIn(labels, "label"),
 };
 

@@ -9,6 +9,7 @@ function listRow(detection, isCurrent, onclick) {
     cell("thumbnail", detection.clip ? picture : "no clip"),
     cell("time", timeText(detection)),
     cell("site", detection.site),
+    cell("recorder", detection.recorder),
     cell("label", detection.label),
     cell("score", detection.score.toFixed(2)),
     cell("mark", mark));

@@ -10,11 +10,11 @@ function showPlayer(detection, onMark) {
     if (detection) showPicture(detection);
   }
   if (!detection) return;
-  const { label, score, site, recorder, file, startS, lengthS, mutedS, zone } = detection;
+  const { label, score, site, recorder, position, file, startS, lengthS, mutedS, zone } = detection;
   byId("title").textContent = `${label} ${score.toFixed(2)} · ${timeText(detection)} ${zone}`;
   const span = `${startS.toFixed(1)} to ${(startS + lengthS).toFixed(1)} s`;
   const muted = mutedS ? [`${mutedS.toFixed(1)} s muted as speech`] : [];
-  byId("origin").textContent = [...new Set([site, recorder, file, span, ...muted])].join(" · ");
+  byId("origin").textContent = [...new Set([site, recorder, position, file, span, ...muted])].filter(Boolean).join(" · ");
   const buttons = choicesOf(detection).map(({ key, mark }) =>
     element("button", { value: mark, ariaPressed: mark === markOf(detection), onclick: () => onMark(mark) },
       element("kbd", {}, key.toUpperCase()), ` ${mark}`));

@@ -14,7 +14,7 @@ from aru.detectors.protonet.features import FrameSpan
 from aru.errors import AruError
 from aru.extras import importing_extra
 from aru.labels.dcase import COLUMNS, SHOTS, Span, Task
-from aru.output.text import path_cell, seconds
+from aru.results.text import path_cell, seconds
 from aru.studies.fewshot.postprocessing import Activity, events
 
 # Sees the audio and the shots, and no other label.

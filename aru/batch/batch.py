@@ -1,0 +1,150 @@
+"""Many files through one run: those that are left to do are staged, then stored in order."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from aru.audio.source import Stopped
+from aru.batch.resume import is_done, make_job
+from aru.batch.staging import Staged, Watch, stage
+from aru.errors import AruError
+from aru.results.deployments import HEADER_FIELDS
+from aru.results.records import AUDIT_LABEL, Findings, Recording, make_id
+from aru.results.run import Run, name_unplaced
+
+# Waiting for the disk after each file can take longer than scoring it, so short ones share a commit.
+COMMIT_S = 5
+
+_REPLACED = "Recordings scored again, whose earlier results were replaced"
+_NAMESAKES = "Recordings with an earlier one's path but other audio, now added"
+
+log = logging.getLogger(__name__)
+
+
+class Batch:
+    def __init__(self, run: Run, paths: Sequence[Path], stopped: Stopped) -> None:
+        self.finished = 0
+        self._run, self._store, self._ledger = run, run.store, run.store.ledger
+        self._stopped = stopped
+        self._counts: Counter[str] = Counter()
+        fate = "scored again for --scores alone" if run.scores else "passed over"
+        self._known = f"Recordings that are already in {run.folder.path}, and are {fate}"
+        self._missing = run.store.missing_clips
+        self.paths = [path for path in paths if run.scores or not is_done(run, path)]
+        if done := len(paths) - len(self.paths):
+            self._counts[self._known] = done
+
+    def process(self, workers: int = 1, watch: Watch | None = None) -> Iterator[Staged]:
+        """Gives each file once it is scored. Only one worker can be watched."""
+        committed_s = time.monotonic()
+        with closing(self._staged(workers, watch)) as results:
+            for staged in results:
+                self._take(staged)
+                self.finished += not staged.was_stopped
+                if time.monotonic() - committed_s >= COMMIT_S:
+                    self._store.commit()
+                    self._store.publish(rewrites=False)
+                    committed_s = time.monotonic()
+                yield staged
+                if self._stopped():
+                    break
+        self._store.commit()
+        if self._run.scores:
+            self._run.scores.is_whole = self.finished == len(self.paths)
+        for what, count in self._counts.items():
+            log.info("%s: %d.", what, count)
+        if missing := [clip for clips in self._missing.values() for clip in clips]:
+            log.warning(
+                f"Clips that are listed but not there: {len(missing)}, such as {missing[0]}. A run over "
+                "their recordings, with the model that scored them, makes them again."
+            )
+        name_unplaced(self._store)
+
+    def _staged(self, workers: int, watch: Watch | None) -> Generator[Staged, None, None]:
+        run, workers = self._run, min(workers, len(self.paths))
+        jobs = (make_job(run, path, index) for index, path in enumerate(self.paths))
+        # Only this process may delete clips, since that changes the ledger.
+        if workers <= 1 or run.origin.settings.delete_oldest:
+            return (stage(job, run.origin, run.space, self._stopped, watch) for job in jobs)
+        from aru.batch.workers import stage_in_parallel  # One file should start fast.
+
+        return stage_in_parallel(jobs, run.origin, workers, self._stopped)
+
+    def _take(self, staged: Staged) -> None:
+        if self._run.scores and staged.scores and staged.scores.exists():
+            self._run.scores.add_table(staged.scores)
+            staged.scores.unlink()
+        if not (recording := staged.recording):
+            return
+        if staged.is_known:
+            self._meet_again(staged, recording)
+            return
+        recording, earlier = self._identify(staged, recording)
+        is_repeat = earlier and earlier.run == recording.run and earlier.frames >= recording.frames
+        if earlier and (is_repeat or (not staged.earlier and earlier.frames and earlier.complete)):
+            self._meet_again(staged, earlier)
+        elif (
+            earlier and recording.clips != "all" and any(row.clip for row in self._ledger.detections(earlier))
+        ):
+            staged.error = AruError(
+                f"{staged.job.path} has clips from an earlier run, which this one would drop. "
+                "Run it with clips and room for them, or choose another --out."
+            )
+        # A longer try, which this one was stopped too soon to recognise, may be of the same audio.
+        elif not (staged.was_stopped and any(each.frames > recording.frames for each in staged.job.earlier)):
+            self._add(staged, recording, earlier)
+            return
+        for row in staged.found.detections:
+            if row.clip:
+                (self._run.folder.path / row.clip).unlink()
+        staged.found = Findings()
+
+    def _identify(self, staged: Staged, recording: Recording) -> tuple[Recording, Recording | None]:
+        """With the id that it will keep, and what the ledger now holds of the same audio."""
+        if earlier := staged.earlier or self._remains_of(staged, recording):
+            return recording._replace(id=earlier.id), next(self._ledger.recordings("id = ?", earlier.id))
+        while other := next(self._ledger.recordings("id = ?", recording.id), None):
+            if (other.frames, other.audio_crc) == (recording.frames, recording.audio_crc):
+                break
+            recording = recording._replace(id=make_id("r", recording.id, recording.audio_crc))
+        return recording, other
+
+    def _remains_of(self, staged: Staged, recording: Recording) -> Recording | None:
+        """A recording that lost its own row, and so its checksum, is known by its detections."""
+        found = {(round(row.start_s, 2), row.score) for row in staged.found.detections}
+        for each in *staged.job.earlier, *self._ledger.recordings("id = ?", recording.id):
+            if not each.frames and any(self._ledger.recordings("id = ? AND run = ?", each.id, each.run)):
+                rows = [row for row in self._ledger.detections(each) if row.label != AUDIT_LABEL]
+                if rows and all((round(row.start_s, 2), row.score) in found for row in rows):
+                    return each
+        return None
+
+    def _add(self, staged: Staged, recording: Recording, earlier: Recording | None) -> None:
+        self._run.check_band(str(staged.job.path), recording.rate_hz)
+        ids = {}
+        if earlier:
+            ids = {(round(row.start_s, 2), row.label): row.id for row in self._ledger.detections(earlier)}
+            self._store.remove(earlier)
+            self._counts[_REPLACED] += 1
+        elif any(each.path == recording.path for each in staged.job.earlier):
+            self._counts[_NAMESAKES] += 1
+        recording = self._ledger.put(recording)
+        self._ledger.add("files", staged.sighting._replace(recording=recording.recording))
+        self._store.add(recording, staged.found, ids)
+        self._run.totals.add(staged.totals)
+
+    def _meet_again(self, staged: Staged, known: Recording) -> None:
+        """Note where it is now, and take in its headers and any new zone."""
+        origin, sighting = self._run.origin, staged.sighting
+        [old] = self._ledger.recordings("id = ?", known.id)
+        headers = {name: getattr(known, name) for name in HEADER_FIELDS}
+        new = old._replace(**headers, assumed_zone=origin.settings.zone or old.assumed_zone)
+        if new != old:
+            self._store.amend(old, origin.deployments.place(new, self._ledger.run(old.run)))
+        sql = "DELETE FROM files WHERE recording = ? AND (path = ? OR fingerprint = '')"
+        self._ledger.execute(sql, old.recording, sighting.path)
+        self._ledger.add("files", sighting._replace(recording=old.recording))
+        self._counts[self._known] += 1

@@ -1,0 +1,158 @@
+"""One file scored by this process or a worker: its clips are staged, and its rows handed back."""
+
+import itertools
+import random
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from aru.audio.files import open_file
+from aru.audio.metadata import name_prefix
+from aru.audio.samples import Samples
+from aru.audio.source import Source, Stopped
+from aru.batch.resume import Job, sight
+from aru.errors import AruError
+from aru.pipeline.loop import Heard, Scored
+from aru.results import text
+from aru.results.deployments import with_headers
+from aru.results.folder import OutputFolder
+from aru.results.records import Detection, Findings, Recording, Sighting, make_id
+from aru.results.score_table import ScoreTable
+from aru.results.settings import Origin
+from aru.results.space import Space
+from aru.results.totals import Totals
+from aru.results.writer import Writer
+
+Watch = Callable[[int, Source, Heard | Scored], None]
+
+
+@dataclass
+class Staged:
+    job: Job
+    sighting: Sighting
+    totals: Totals = field(default_factory=Totals)
+    found: Findings = field(default_factory=Findings)
+    # None if no audio was heard.
+    recording: Recording | None = None
+    # The earlier try whose audio this one's begins with, sample for sample.
+    earlier: Recording | None = None
+    # Whether that try needs nothing more. Then `recording` is the same, with what the headers say.
+    is_known: bool = False
+    scores: Path | None = None
+    error: AruError | None = None
+    was_stopped: bool = False
+
+
+class _Checksum:
+    """Of the audio so far, and of its beginnings of certain lengths."""
+
+    def __init__(self, lengths_frames: Iterable[int] = ()) -> None:
+        self.of_first: dict[int, str] = {}
+        self.frames = self._crc = 0
+        self._lengths_frames = set(lengths_frames)
+
+    def __str__(self) -> str:
+        return _crc_cell(self._crc)
+
+    def follow(self, blocks: Iterator[Samples]) -> Iterator[Samples]:
+        for block in blocks:
+            for length in self._lengths_frames:
+                if 0 < (left := length - self.frames) <= len(block):
+                    self.of_first[length] = _crc_cell(zlib.crc32(block[:left].data, self._crc))
+            self._crc = zlib.crc32(block.data, self._crc)
+            self.frames += len(block)
+            yield block
+
+
+def stage(job: Job, origin: Origin, space: Space, stopped: Stopped, watch: Watch | None = None) -> Staged:
+    # Sighted first, so that a file that changes as it is read will be read again.
+    staged = Staged(job, sight(job.path))
+    try:
+        if job.enough:
+            _recognise(staged, stopped)
+        if not staged.is_known and not (job.enough and stopped()):
+            _score(staged, origin, space, stopped, watch)
+        elif staged.is_known and origin.settings.scores:
+            # For scores alone nothing is stored, so nothing needs to listen for speech.
+            settings = replace(origin.settings, clips="none", speech="keep")
+            unstored = Staged(job, staged.sighting)
+            _score(unstored, replace(origin, settings=settings), space, stopped, watch)
+            staged.scores, staged.error = unstored.scores, unstored.error
+    except AruError as error:
+        staged.error = error
+    staged.was_stopped = stopped()
+    return staged
+
+
+def _recognise(staged: Staged, stopped: Stopped) -> None:
+    """A file that was copied or touched is read through, which is far quicker than scoring it."""
+    with suppress(AruError), open_file(staged.job.path, stopped) as source:
+        enough = [
+            each for each in staged.job.enough if each.serial in ("", text.one_line(source.metadata.serial))
+        ]
+        same = [each for each in enough if each.stamp == staged.sighting.stamp]
+        if enough and not same:
+            checksum = _Checksum()
+            deque(checksum.follow(source.blocks), maxlen=0)
+            same = [
+                each for each in enough if (each.frames, each.audio_crc) == (checksum.frames, str(checksum))
+            ]
+        if same:
+            staged.earlier, staged.recording, staged.is_known = same[0], with_headers(same[0], source), True
+
+
+def _score(staged: Staged, origin: Origin, space: Space, stopped: Stopped, watch: Watch | None) -> None:
+    job, settings, sighting = staged.job, origin.settings, staged.sighting
+    # A worker that outlives a killed run must not write over the next run's clips.
+    stem = f"{origin.run['run']}-{job.index}"
+    checksum = _Checksum(each.frames for each in job.earlier)
+    with ExitStack() as stack:
+        source = stack.enter_context(open_file(job.path, stopped))
+        source = replace(source, blocks=checksum.follow(source.blocks))
+        scores = None
+        if settings.scores:
+            staged.scores = OutputFolder(settings.out).staging / f"{stem}.csv"
+            scores = stack.enter_context(ScoreTable(staged.scores))
+        recording = _describe(staged, source, origin)
+        stems = (f"{stem}-{number}" for number in itertools.count(1))
+        writer = Writer(origin, recording, source, stems, space, scores, staged.totals)
+        try:
+            # The same draws at every try, so that an audit's clips and their marks outlast a rerun.
+            for event in writer.process(random.Random(recording.id).random):
+                if watch and not isinstance(event, Detection):
+                    watch(job.index, source, event)
+        except AruError as error:
+            staged.error = error
+    if checksum.frames and staged.totals.heard_bytes:
+        same = (each for each in job.earlier if checksum.of_first.get(each.frames) == each.audio_crc)
+        same = (each for each in same if each.serial in ("", recording.serial))
+        staged.earlier = max(same, key=lambda each: each.frames, default=None)
+        recording = writer.recording(is_complete=not (staged.error or stopped()))
+        share = 1 if recording.complete else min(1, recording.frames / (source.frames or 1))
+        with suppress(OSError):
+            recording = recording._replace(size_bytes=round(job.path.stat().st_size * share))
+        staged.found = writer.found
+        staged.recording = recording._replace(stamp=sighting.stamp, audio_crc=str(checksum))
+
+
+def _describe(staged: Staged, source: Source, origin: Origin) -> Recording:
+    settings, sighting = origin.settings, staged.sighting
+    recording = with_headers(Recording(file=text.path_cell(source.name), path=sighting.path), source)
+    # A try that takes another's place keeps its zone and its audit, even if this run asks for neither.
+    before = [each for each in staged.job.earlier if each not in staged.job.enough]
+    # A dead microphone gives the same audio every time, so the time, or else the name, is part of the id.
+    when = recording.recorded_timestamp or sighting.name
+    recording = recording._replace(
+        id=make_id("r", sighting.fingerprint, when, recording.serial or name_prefix(sighting.name)),
+        run=origin.run["run"],
+        audit_share=max([settings.audit_share, *(each.audit_share for each in before)]),
+        assumed_zone=settings.zone or next((each.assumed_zone for each in before), ""),
+    )
+    return origin.deployments.place(recording, origin.run)
+
+
+def _crc_cell(crc: int) -> str:
+    return f"c{crc:08x}"

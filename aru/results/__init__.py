@@ -1,0 +1,1 @@
+"""What a run leaves behind: the ledger, the clips, and the tables made from them."""

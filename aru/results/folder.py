@@ -1,0 +1,111 @@
+"""The output folder: what is where, which version of the layout it has, and who is writing to it."""
+
+import itertools
+import json
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from aru.errors import AruError
+from aru.results import disk
+
+FORMAT_VERSION = 2
+TABLES = ("detections.csv", "recordings.csv", "calls.csv", "effort.csv", "events.csv")
+_MANIFEST = json.dumps({"format_version": FORMAT_VERSION}).encode() + b"\n"
+
+log = logging.getLogger(__name__)
+
+
+class OutputFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = path / "aru.json"
+        self.ledger = path / "ledger.sqlite"
+        # With the two that SQLite may keep beside it.
+        self.ledger_files = [path / f"ledger.sqlite{suffix}" for suffix in ("", "-wal", "-journal")]
+        self.detections = path / "detections.csv"
+        self.status = path / "status.json"
+        self.clips = path / "clips"
+        self.runs = path / "runs"
+        # Clips that have no row yet. Hidden, so that no search for recordings or results looks inside.
+        self.staging = path / ".aru-staging"
+        self._files = [self.manifest, self.status, *self.ledger_files, *(path / name for name in TABLES)]
+
+    def check(self, takes_over: bool = False) -> None:
+        """That it is safe to add to. A recorder `takes_over` any folder, whoever made it."""
+        if self.path.is_file():
+            raise AruError(f"{self.path} is a file. Give --out a folder.")
+        if self.version() > FORMAT_VERSION:
+            raise AruError(f"A newer aru wrote {self.path}. Upgrade aru, or choose another folder.")
+        if not (takes_over or self.version() or self.ledger.exists() or self.run_file(1).exists()):
+            for taken in *self._files, self.clips, self.runs:
+                # An empty manifest is one that a power cut took.
+                if taken.exists() and (taken != self.manifest or taken.stat().st_size):
+                    raise AruError(f"{taken} exists, and aru did not make it. Choose another --out folder.")
+
+    def version(self) -> int:
+        """0 if the manifest is missing or damaged."""
+        with suppress(FileNotFoundError, IsADirectoryError, KeyError, TypeError, ValueError):
+            return int(json.loads(self.manifest.read_bytes())["format_version"])
+        return 0
+
+    @contextmanager
+    def held(self, takes_over: bool = False) -> Iterator[None]:
+        """Make the folder, or mark it as of this format, and keep other runs out."""
+        self.check(takes_over)
+        self.path.mkdir(parents=True, exist_ok=True)
+        folders = (self.clips, self.runs, self.staging)
+        for path in *self._files, *folders:
+            if os.path.lexists(path) and path.is_dir() != (path in folders):
+                log.warning("%s was in the way, and is now %s.", path, self.set_aside(path))
+        if not self.manifest.exists():
+            self.manifest.touch()
+        with self.manifest.open("r+b") as file:
+            self.lock(file)
+            if self.version() != FORMAT_VERSION:
+                # In place, since this file is also the lock, and in one write that covers all that it held.
+                file.write(_MANIFEST.ljust(self.manifest.stat().st_size))
+                disk.sync(file)
+            yield
+
+    def lock(self, manifest: BinaryIO) -> None:
+        """Until the file is closed."""
+        if not disk.try_lock(manifest):
+            raise AruError(f"Another aru is writing to {self.path}. Stop it, or choose another --out.")
+
+    def make_folder(self, path: Path) -> None:
+        """With those above it. A file of that name must not stop a recorder."""
+        if not path.is_dir() and path != self.path:
+            self.make_folder(path.parent)
+            if os.path.lexists(path):
+                log.warning("%s was in the way, and is now %s.", path, self.set_aside(path))
+            path.mkdir()
+
+    def run_file(self, number: int) -> Path:
+        return self.runs / f"{number:05}.json"
+
+    def set_aside(self, *paths: Path) -> Path:
+        """Into a new numbered folder, where nothing is ever overwritten. Gives where the first went."""
+        homes = (self.path / "set-aside" / str(number) for number in itertools.count(1))
+        home = next(each for each in homes if not each.exists())
+        home.mkdir(parents=True)
+        for path in filter(os.path.lexists, paths):
+            path.rename(home / path.name)
+        return home / paths[0].name
+
+    def cell(self, path: Path) -> str:
+        """As a row names it."""
+        return path.relative_to(self.path).as_posix()
+
+    def holds_clip(self, cell: str) -> bool:
+        """Rows may have come from an edited table, and nothing outside the clips must be touched."""
+        path = self.path / cell
+        return path.is_file() and self.clips.resolve() in path.resolve().parents
+
+
+def holds_clips(folder: Path) -> bool:
+    """Whether this is where a run put its clips, which must not be mistaken for recordings."""
+    return folder.name == "clips" and OutputFolder(folder.parent).manifest.is_file()

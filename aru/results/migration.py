@@ -1,0 +1,338 @@
+"""Building a ledger from a folder's tables and clips: for format 1, and in place of a ledger that was lost.
+
+It is one transaction, and changes no other file, so it is safe to kill and to run for a reader.
+"""
+
+import csv
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from aru.results import guano, text
+from aru.results.clips import OPEN_SUFFIX, read_guano
+from aru.results.deployments import Deployment, Deployments
+from aru.results.folder import OutputFolder
+from aru.results.ledger import Ledger, Row
+from aru.results.records import (
+    MICROPHONE,
+    Detection,
+    Effort,
+    Notice,
+    Recording,
+    Sighting,
+    TimedCall,
+    detection_id,
+    make_id,
+)
+from aru.results.tables import GUARDED
+
+Cells = dict[str, str]
+# Takes the kind of trouble, and the case.
+Note = Callable[[str, object], None]
+
+_MAX_LINE_BYTES = 2**16
+# Longer than any run.
+_MAX_LENGTH_S = 3_660 * 86_400
+_CLOCKS = ("verified", "unverified")
+_STREAMS = ("stdin", "synthetic-demo")
+_NEEDED = {
+    "recordings": ("file", "duration_s", "size_bytes"),
+    "detections": ("file", "start_s", "end_s", "score"),
+    "calls": ("file", "start_s", "end_s", "score"),
+    "effort": ("timestamp", "heard_s", "lost_s", "clock"),
+    "events": ("timestamp", "level", "message"),
+}
+
+
+class Importer:
+    """A row that cannot be read costs no other row, and comes back from its clip if it has one."""
+
+    def __init__(self, folder: OutputFolder, ledger: Ledger, note: Note) -> None:
+        self._folder = folder
+        self._ledger = ledger
+        self._note = note
+        # Format 1 tied rows to their recording by "RUN:FILE".
+        self._numbers = dict[str, int](ledger.execute("SELECT run || ':' || file, recording FROM recordings"))
+        self._replaced: set[str] = set()
+        self._replaced_clips: list[str] = []
+        self._latest = Recording()
+
+    def import_all(self) -> None:
+        path = self._folder.path
+        # Format 1 gathered a recording's results here, and a kill could leave them half added.
+        merging = self._folder.staging / "merging"
+        self.import_runs()
+        self._replaced = {
+            cells.get("replaces", "") for each in (path, merging) for cells in _quiet_rows(each)
+        }
+        self._import(path, "recordings", self._add_recording)
+        self._import(path, "detections", self._add_detection)
+        self._import(path, "calls", partial(self._add_row, "calls", TimedCall))
+        self._import(path, "effort", partial(self._add_row, "effort", Effort))
+        self._import(path, "events", partial(self._add_row, "events", Notice))
+        self._finish_merge(merging)
+        self._doubt_unsynced()
+        self.import_clips()
+
+    def import_runs(self) -> None:
+        deployments = None
+        for path in sorted(self._folder.runs.glob("[0-9]*.json")):
+            try:
+                record = json.loads(path.read_bytes())
+                msgspec.convert(record, _RunFields)
+                if not self._ledger.run(record["run"]):
+                    self._ledger.add_run(record)
+                deployments = (
+                    msgspec.convert(record.get("deployments"), list[Deployment] | None) or deployments
+                )
+            except (OSError, ValueError):
+                self._note("Records of runs that could not be read", path)
+        if deployments:
+            self._ledger.set_deployments(deployments)
+
+    def import_clips(self) -> None:
+        """Give a row to each finished clip that has none."""
+        ledger = self._ledger
+        ledger.execute("CREATE INDEX detections_by_clip ON detections (clip)")
+        ledger.execute("CREATE INDEX detections_by_score ON detections (score, start_s)")
+        for clip in self._replaced_clips:
+            if not ledger.value("SELECT 1 FROM detections WHERE clip = ?", clip):
+                ledger.execute("INSERT OR IGNORE INTO pending_clips VALUES (?, NULL)", clip)
+        for path in _clips_under(self._folder.clips):
+            cell = text.one_line(self._folder.cell(path))
+            # A FLAC whose unfinished WAV is still there may be cut short.
+            if not ledger.value("SELECT 1 FROM detections WHERE clip = ?", cell) and not (
+                path.with_suffix(OPEN_SUFFIX).exists()
+            ):
+                with suppress(KeyError, OSError, ValueError):
+                    self._add_stray(guano.cells_of(read_guano(path)) | {"clip": cell})
+        ledger.execute("DROP INDEX detections_by_clip")
+        ledger.execute("DROP INDEX detections_by_score")
+
+    def _add_stray(self, cells: Cells) -> None:
+        """A power cut made format 1 score a file again, and leave the first try's clips with no rows."""
+        place = (float(cells["score"]), float(cells["start_s"]), cells["file"], cells["run"])
+        if not self._ledger.value(
+            "SELECT 1 FROM detections JOIN recordings USING (recording) "
+            "WHERE score = ? AND start_s = ? AND file = ? AND (source = 'file' OR run = ?)",
+            *place,
+        ):
+            self._add_detection(cells)
+
+    def read_detection(self, cells: Cells) -> tuple[Recording, Detection]:
+        """Raises ValueError. The recording is added if it is not yet known."""
+        row = _record(Detection, cells)
+        if not (0 <= row.score <= 1 and row.start_s <= row.end_s):
+            raise ValueError("its score or its span is impossible")
+        if row.clock not in ("", *_CLOCKS):
+            raise ValueError("it is cut short")
+        recording = self._recording_of(cells)
+        if not row.id and "format_version" in self._ledger.run(recording.run):
+            row = row._replace(id=detection_id(recording, row))
+        elif not row.id:
+            # As the report of format 1 made it, so that saved marks still load. aru-gate numbers no runs.
+            run = str(recording.run) if recording.run else f"{row.clip} {row.end_s} {row.score}"
+            parts = (self._identity(), run, recording.file.strip(), round(row.start_s, 2), row.label.strip())
+            row = row._replace(id=make_id("d", *parts))
+        return recording, row._replace(recording=recording.recording)
+
+    def _import(self, parent: Path, name: str, add: Callable[[Cells], object]) -> None:
+        path = parent / f"{name}.csv"
+        for number, cells in _rows(path):
+            try:
+                if not cells or not all(cells.get(column) for column in _NEEDED[name]):
+                    raise ValueError("it is cut short, or not UTF-8 text under aru's header")
+                if _key(cells) not in self._replaced:
+                    add(cells)
+                elif cells.get("clip"):
+                    self._replaced_clips.append(cells["clip"])
+            except ValueError as error:
+                self._note("Rows left out", f"{path}, line {number}: {error}")
+
+    def _add_recording(self, cells: Cells) -> None:
+        recording, key = _record(Recording, cells), _key(cells)
+        run = self._run_of(cells)
+        is_stream = not recording.stamp and recording.file in _STREAMS
+        recording = recording._replace(source="stream" if is_stream else "file")
+        if "id" not in cells:
+            recording = recording._replace(
+                recorded_timestamp=recording.timestamp,
+                assumed_zone=run.get("zone") or "",
+                audit_share=run.get("audit_share", 0),
+            )
+            recording = Deployments().place(recording, run)
+        self._put(key, recording)
+
+    def _put(self, key: str, recording: Recording) -> None:
+        run, file = recording.run, recording.file
+        recording = recording._replace(id=recording.id or make_id("r", self._identity(), run, file))
+        # A row may be there twice. If its recording is known only by its detections, it fills that in.
+        known = next(self._ledger.recordings("id = ?", recording.id), Recording())
+        self._latest = self._ledger.put(recording._replace(recording=known.recording))
+        self._numbers[key] = self._latest.recording
+        if recording.source == "file":
+            seen = Sighting(
+                recording.name, "", recording.stamp, recording.path or file, self._latest.recording
+            )
+            self._ledger.add("files", seen)
+
+    def _recording_of(self, cells: Cells) -> Recording:
+        key, file = _key(cells), cells.get("file", MICROPHONE)
+        if key not in self._numbers:
+            row = _record(Recording, {name: cells.get(name, "") for name in _OF_THE_RECORDING})
+            source: Any = "microphone" if file == MICROPHONE else "stream" if file in _STREAMS else "file"
+            start = row.timestamp_at(-float(cells.get("start_s", 0)))
+            row = row._replace(
+                id=cells.get("recording_id", ""), source=source, file=file, recorded_timestamp=start
+            )
+            if any(self._ledger.recordings("id = ?", row.id)):
+                row = row._replace(id="")
+            placed = Deployments().place(row, self._run_of(cells))
+            given = {name: getattr(row, name) for name in ("recorder", "site", "latitude", "longitude")}
+            self._put(key, placed._replace(**{name: value for name, value in given.items() if value}))
+        elif self._latest.recording != self._numbers[key]:
+            [self._latest] = self._ledger.recordings("recording = ?", self._numbers[key])
+        return self._latest
+
+    def _run_of(self, cells: Cells) -> Any:
+        """One whose record is lost gets what its first row says."""
+        number = int(cells.get("run") or 0)
+        if not self._ledger.run(number):
+            self._ledger.add_run({"run": number, **{key: cells.get(key, "") for key in ("recorder", "site")}})
+        return self._ledger.run(number)
+
+    def _add_detection(self, cells: Cells) -> None:
+        recording, row = self.read_detection(cells)
+        if "model" not in self._ledger.run(recording.run):
+            model = (cells.get("model"), cells.get("threshold"), recording.run)
+            self._ledger.execute("UPDATE runs SET model = ?, threshold = ? WHERE run = ?", *model)
+        self._ledger.add("detections", row)
+
+    def _add_row(self, table: str, kind: type[TimedCall | Effort | Notice], cells: Cells) -> None:
+        row: Any = _record(kind, cells)
+        if kind is Effort and row.clock not in _CLOCKS:
+            raise ValueError("it is cut short")
+        self._ledger.add(table, row._replace(recording=self._recording_of(cells).recording))
+
+    def _identity(self) -> str:
+        return self._ledger.identity or self._folder.path.absolute().name
+
+    def _finish_merge(self, merging: Path) -> None:
+        ledger = self._ledger
+        if not any(_quiet_rows(merging)):
+            return
+        self._import(merging, "recordings", self._add_recording)
+        recording = self._latest
+        added = {row.start_s: row.clip for row in ledger.detections(recording)}
+
+        def add(cells: Cells) -> None:
+            staged, start_s = cells.get("clip", ""), float(cells["start_s"])
+            clip = added.get(start_s, staged)
+            if start_s not in added:
+                while clip and os.path.lexists(self._folder.path / clip):
+                    clip = "_2.".join(clip.rsplit(".", 1))
+                self._add_detection(cells | {"clip": clip})
+            if all(each.startswith("clips/") and ".." not in each for each in (clip, staged)):
+                ledger.execute(
+                    "REPLACE INTO pending_clips VALUES (?, ?)", clip, self._folder.cell(merging / staged)
+                )
+
+        self._import(merging, "detections", add)
+        ledger.execute("DELETE FROM calls WHERE recording = ?", recording.recording)
+        self._import(merging, "calls", partial(self._add_row, "calls", TimedCall))
+
+    def _doubt_unsynced(self) -> None:
+        """Format 1 noted how many of a run's recordings had reached the disk. The rest are scored again."""
+        with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+            run, safe = map(int, (self._folder.staging / "checkpoint").read_bytes().split())
+            later = "SELECT recording FROM recordings WHERE run = ? ORDER BY recording LIMIT -1 OFFSET ?"
+            self._ledger.execute(
+                f"UPDATE recordings SET complete = 0 WHERE recording IN ({later})", run, safe
+            )
+
+
+class _RunFields(msgspec.Struct):
+    """What must be sound in a run's record."""
+
+    run: int
+    model: str = ""
+    model_sha256: str = ""
+    threshold: float = 0
+    channel: int = 1
+    recorder: str = ""
+    site: str = ""
+    position: tuple[float, float] | None = None
+    audit_share: float = 0
+    zone: str | None = None
+
+
+_OF_THE_RECORDING = ("run", "timestamp", "recorder", "site", "latitude", "longitude")
+
+
+def _key(cells: Cells) -> str:
+    return f"{cells.get('run') or 0}:{cells.get('file', MICROPHONE)}"
+
+
+def _record(kind: type[Row], cells: Cells) -> Row:
+    """Raises ValueError."""
+    values = []
+    for name, default, is_number in _fields(kind):
+        cell = cells.get(name, "")
+        if cell and name.endswith("timestamp"):
+            datetime.fromisoformat(cell)
+        if cell and is_number:
+            cell = cell.replace(",", ".")
+            if not (0 <= float(cell) <= _MAX_LENGTH_S if name.endswith("_s") else abs(float(cell)) < 2**62):
+                raise ValueError(f"{name} is {cell}")
+        values.append(cell or default)
+    return msgspec.convert(values, kind, strict=False)
+
+
+@cache
+def _fields(kind: Any) -> list[tuple[str, object, bool]]:
+    return [(name, default, not isinstance(default, str)) for name, default in kind._field_defaults.items()]
+
+
+def _quiet_rows(parent: Path) -> Iterator[Cells]:
+    return (cells for _, cells in _rows(parent / "recordings.csv") if cells)
+
+
+def _rows(path: Path) -> Iterator[tuple[int, Cells | None]]:
+    """Line by line, so that damage spreads no further, with None for a line that cannot be read."""
+    if not path.is_file():
+        return
+    header: list[str] = []
+    delimiter = ","
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(partial(file.readline, _MAX_LINE_BYTES), b""), 1):
+            if not (content := line.strip(b"\0\r\n")).strip(b",;\t"):
+                continue
+            try:
+                decoded = content.decode("utf-8-sig")
+                delimiter = delimiter if header else max(",;\t", key=decoded.count)
+                cells = next(csv.reader([decoded], delimiter=delimiter, strict=True))
+            except (csv.Error, UnicodeDecodeError):
+                cells = []
+            if not header and "timestamp" in (names := [cell.strip().lower() for cell in cells]):
+                header = names
+            elif cells and len(cells) == len(header):
+                pairs = zip(header, map(text.one_line, cells), strict=True)
+                yield (
+                    number,
+                    {name: text.unguarded(cell) if name in GUARDED else cell for name, cell in pairs},
+                )
+            else:
+                yield number, None
+
+
+def _clips_under(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders.sort()
+        yield from (Path(parent, name) for name in sorted(names) if name.endswith((".wav", ".flac")))

@@ -1,0 +1,57 @@
+"""Keeping results that cannot be compared out of one folder."""
+
+from aru.detectors.loading import EARLIER_MODELS, shipped_path
+from aru.detectors.model_file import read_model_file
+from aru.errors import AruError
+from aru.results.folder import OutputFolder
+from aru.results.ledger import Ledger
+from aru.results.records import RunRecord
+
+
+def differences(earlier: RunRecord, now: RunRecord) -> str:
+    """In words, what the earlier run did otherwise. Empty if nothing."""
+    if "model_sha256" not in earlier:
+        return "settings that are no longer on record"
+    if _is_upgrade(earlier, now):
+        return f"an earlier version of '{now['model']}'"
+    if earlier.get("model_sha256") != now["model_sha256"]:
+        return f"another model ('{earlier.get('model')}', {str(earlier.get('model_sha256'))[:8]})"
+    changed = (key for key in ("threshold", "channel") if earlier.get(key) != now[key])
+    return " and ".join(f"{key} {earlier.get(key)}" for key in changed)
+
+
+def refuse_mixing(folder: OutputFolder, ledger: Ledger, now: RunRecord) -> None:
+    """With files, for which a folder must say once and for all what has been scored."""
+    for (number,) in ledger.execute("SELECT DISTINCT run FROM recordings WHERE stamp != ''").fetchall():
+        earlier = ledger.run(number)
+        if (other := differences(earlier, now)) and not _is_upgrade(earlier, now):
+            raise AruError(
+                f"{folder.path} holds results made with {other}. Use the same, or choose another --out."
+            )
+
+
+def holds_unmuted_clips(folder: OutputFolder, ledger: Ledger) -> bool:
+    for number, run in ledger.execute("SELECT recording, run FROM recordings").fetchall():
+        if ledger.run(run).get("speech") != "mute":
+            clips = ledger.execute("SELECT clip FROM detections WHERE recording = ? AND clip != ''", number)
+            if any((folder.path / clip).is_file() for (clip,) in clips):
+                return True
+    return False
+
+
+def _is_upgrade(earlier: RunRecord, now: RunRecord) -> bool:
+    """Whether the same command made both runs, and only the release of its shipped model differs."""
+    model = EARLIER_MODELS.get(str(earlier.get("model_sha256")))
+    if not model or earlier["model_sha256"] == now["model_sha256"]:
+        return False
+    shipped = read_model_file(shipped_path(model.name))
+    thresholds = earlier.get("threshold"), now["threshold"]
+    is_same_choice = thresholds[0] == thresholds[1] or thresholds == (
+        model.default_threshold,
+        shipped.threshold,
+    )
+    return (
+        now["model_sha256"] == shipped.sha256()
+        and is_same_choice
+        and earlier.get("channel") == now["channel"]
+    )

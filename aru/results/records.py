@@ -1,0 +1,179 @@
+"""The ledger's rows. Fields are named as its columns, and times are ISO 8601 text, or empty if unknown."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, Literal, NamedTuple
+
+from aru.results import text
+
+AUDIT_LABEL = "audit"
+MICROPHONE = "mic"
+# A score is stored as the number of these that it reaches, so any threshold of two decimals is exact.
+SCORE_STEPS = [step / 200 for step in range(1, 201)]
+
+Clips = Literal["all", "some", "none"]
+# A run's settings, as in runs/.
+RunRecord = Mapping[str, Any]
+
+
+class Recording(NamedTuple):
+    """A file, a stream, or all that a microphone heard in one run."""
+
+    recording: int = 0
+    id: str = ""
+    run: int = 0
+    source: Literal["file", "stream", "microphone"] = "file"
+    file: str = ""
+    # These six are worked out from the rest, and again when the deployments change.
+    timestamp: str = ""
+    recorder: str = ""
+    site: str = ""
+    latitude: float | None = None
+    longitude: float | None = None
+    deployment_lines: str = ""
+    # 0 where nothing is left of the recording but some of its detections.
+    duration_s: float = 0
+    kept_s: float = 0
+    # All the speech that was heard, in a segment or not.
+    muted_s: float = 0
+    size_bytes: int = 0
+    kept_bytes: int = 0
+    rate_hz: int = 0
+    complete: int = 0
+    # How many of its segments were given their audio.
+    clips: Clips = "none"
+    audit_share: float = 0
+    path: str = ""
+    stamp: str = ""
+    audio_crc: str = ""
+    serial: str = ""
+    battery_v: float | None = None
+    temperature_c: float | None = None
+    recorded_timestamp: str = ""
+    recorded_latitude: float | None = None
+    recorded_longitude: float | None = None
+    assumed_zone: str = ""
+    has_old_guano: int = 0
+    # An open row is still growing. It is in the ledger, and not yet in its CSV table.
+    is_open: int = 0
+
+    @property
+    def frames(self) -> int:
+        return round(self.duration_s * self.rate_hz)
+
+    @property
+    def name(self) -> str:
+        return self.slashed(self.file).rpartition("/")[2]
+
+    def slashed(self, path: str) -> str:
+        """One of its paths with / between the names, even if it was scored on Windows."""
+        return path.replace("\\", "/") if self.path.startswith("\\") or self.path[1:2] == ":" else path
+
+    def timestamp_at(self, offset_s: float) -> str:
+        return timestamp_after(self.timestamp, offset_s)
+
+
+class Detection(NamedTuple):
+    recording: int = 0
+    id: str = ""
+    start_s: float = 0
+    end_s: float = 0
+    timestamp: str = ""
+    label: str = ""
+    score: float = 0
+    # From the output folder. Until the row is stored, this is where the clip is staged.
+    clip: str = ""
+    clock: str = ""
+    muted_s: float = 0
+    is_open: int = 0
+
+
+class TimedCall(NamedTuple):
+    recording: int = 0
+    start_s: float = 0
+    end_s: float = 0
+    timestamp: str = ""
+    label: str = ""
+    score: float = 0
+
+
+class Scores(NamedTuple):
+    """Of consecutive windows, a byte each."""
+
+    recording: int
+    start_s: float
+    timestamp: str
+    steps: bytearray
+
+
+class Interval(NamedTuple):
+    recording: int
+    start_s: float
+    end_s: float
+    kind: Literal["muted"]
+
+
+class Effort(NamedTuple):
+    """A minute of a microphone."""
+
+    recording: int = 0
+    timestamp: str = ""
+    heard_s: float = 0
+    lost_s: float = 0
+    off_s: float = 0
+    kept_s: float = 0
+    muted_s: float = 0
+    level_dbfs: float | None = None
+    peak_dbfs: float | None = None
+    clipped_samples: int = 0
+    overflows: int = 0
+    free_mb: float = 0
+    fault: str = ""
+    clock: str = ""
+    is_open: int = 0
+
+
+class Notice(NamedTuple):
+    recording: int = 0
+    timestamp: str = ""
+    level: str = ""
+    message: str = ""
+    clock: str = ""
+
+
+class Sighting(NamedTuple):
+    """A file in which a recording was seen."""
+
+    name: str
+    # Empty until the file has been seen by this ledger, and not only by the tables that it was built from.
+    fingerprint: str
+    stamp: str
+    path: str
+    recording: int = 0
+
+
+@dataclass
+class Findings:
+    """A recording's rows that are not yet in the ledger."""
+
+    detections: list[Detection] = field(default_factory=list)
+    calls: list[TimedCall] = field(default_factory=list)
+    scores: list[Scores] = field(default_factory=list)
+    intervals: list[Interval] = field(default_factory=list)
+    # Whether the model looked for calls, even if it found none.
+    has_targets: bool = False
+
+
+def make_id(letter: str, *parts: object) -> str:
+    """The letter says what it names, and keeps a spreadsheet from taking it for a number."""
+    return letter + hashlib.blake2b(ascii(parts).encode(), digest_size=7).hexdigest()
+
+
+def detection_id(recording: Recording, row: Detection) -> str:
+    return make_id("d", recording.id, f"{row.start_s:.2f}", row.label)
+
+
+def timestamp_after(timestamp: str, offset_s: float) -> str:
+    return timestamp and text.timestamp(datetime.fromisoformat(timestamp) + timedelta(seconds=offset_s))

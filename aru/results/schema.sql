@@ -1,0 +1,75 @@
+-- The ledger, which docs/ledger.md describes column by column. Folders in the field hold this schema, so
+-- a change to it needs a higher user_version and a step that brings older ledgers up to date.
+
+CREATE TABLE runs (
+    run INTEGER PRIMARY KEY, model TEXT, model_sha256 TEXT, threshold REAL, channel INTEGER, record TEXT
+);
+
+CREATE TABLE recordings (
+    recording INTEGER PRIMARY KEY, id TEXT UNIQUE, run INTEGER REFERENCES runs, source TEXT, file TEXT,
+    timestamp TEXT, recorder TEXT, site TEXT, latitude REAL, longitude REAL, deployment_lines TEXT,
+    duration_s REAL, kept_s REAL, muted_s REAL, size_bytes INTEGER, kept_bytes INTEGER, rate_hz INTEGER,
+    complete INTEGER, clips TEXT, audit_share REAL, path TEXT, stamp TEXT, audio_crc TEXT,
+    serial TEXT, battery_v REAL, temperature_c REAL,
+    recorded_timestamp TEXT, recorded_latitude REAL, recorded_longitude REAL, assumed_zone TEXT,
+    has_old_guano INTEGER, is_open INTEGER
+);
+CREATE INDEX recordings_with_old_guano ON recordings (recording) WHERE has_old_guano;
+
+CREATE TABLE detections (
+    detection INTEGER PRIMARY KEY, recording INTEGER REFERENCES recordings ON DELETE CASCADE, id TEXT,
+    start_s REAL, end_s REAL, timestamp TEXT, label TEXT, score REAL, clip TEXT, clock TEXT, muted_s REAL,
+    is_open INTEGER
+);
+CREATE INDEX detections_by_recording ON detections (recording);
+
+CREATE TABLE calls (
+    call INTEGER PRIMARY KEY, recording INTEGER REFERENCES recordings ON DELETE CASCADE,
+    start_s REAL, end_s REAL, timestamp TEXT, label TEXT, score REAL
+);
+CREATE INDEX calls_by_recording ON calls (recording);
+
+CREATE TABLE scores (
+    recording INTEGER REFERENCES recordings ON DELETE CASCADE, start_s REAL, timestamp TEXT, steps BLOB
+);
+CREATE INDEX scores_by_recording ON scores (recording);
+
+CREATE TABLE intervals (
+    recording INTEGER REFERENCES recordings ON DELETE CASCADE, start_s REAL, end_s REAL, kind TEXT
+);
+CREATE INDEX intervals_by_recording ON intervals (recording);
+
+CREATE TABLE effort (
+    minute INTEGER PRIMARY KEY, recording INTEGER, timestamp TEXT, heard_s REAL, lost_s REAL, off_s REAL,
+    kept_s REAL, muted_s REAL, level_dbfs REAL, peak_dbfs REAL, clipped_samples INTEGER, overflows INTEGER,
+    free_mb REAL, fault TEXT, clock TEXT, is_open INTEGER
+);
+
+CREATE TABLE events (
+    event INTEGER PRIMARY KEY, recording INTEGER, timestamp TEXT, level TEXT, message TEXT, clock TEXT
+);
+
+CREATE TABLE deployments (
+    line INTEGER PRIMARY KEY, serial TEXT, folder TEXT, site TEXT, recorder TEXT, latitude REAL,
+    longitude REAL, timezone TEXT, clock_offset_s REAL, first_time TEXT, end_time TEXT
+);
+
+-- Everywhere that a recording has been seen.
+CREATE TABLE files (
+    name TEXT, fingerprint TEXT, stamp TEXT, path TEXT,
+    recording INTEGER REFERENCES recordings ON DELETE CASCADE
+);
+CREATE INDEX files_by_name ON files (name, fingerprint);
+CREATE INDEX files_by_path ON files (path);
+CREATE INDEX files_by_recording ON files (recording);
+
+-- Clips that a committed transaction has still to move into place or, with nothing staged, to delete.
+CREATE TABLE pending_clips (clip TEXT PRIMARY KEY, staged TEXT) WITHOUT ROWID;
+
+-- How each CSV table was left, which tells our own text from someone's edits.
+CREATE TABLE bookmarks (
+    name TEXT PRIMARY KEY, last_row INTEGER, size_bytes INTEGER, crc INTEGER, has_bom INTEGER,
+    is_outdated INTEGER
+) WITHOUT ROWID;
+
+PRAGMA user_version = 2;

@@ -1,0 +1,94 @@
+"""A table for each recording, for Raven and Audacity. They are made from the ledger."""
+
+import csv
+import io
+import itertools
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from pathlib import Path, PurePath
+
+from aru.results import text
+from aru.results.folder import OutputFolder
+from aru.results.ledger import Ledger
+from aru.results.records import Recording
+
+
+class Format(StrEnum):
+    RAVEN = "raven"
+    AUDACITY = "audacity"
+
+
+_SUFFIXES = {Format.RAVEN: ".selections.txt", Format.AUDACITY: ".labels.txt"}
+_RAVEN_COLUMNS = (
+    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"),
+    *("Begin File", "Score", "Annotation"),
+)
+_MAX_NAME_BYTES = 200
+
+Segment = tuple[str, str, str, str]
+
+log = logging.getLogger(__name__)
+
+
+def write_selections(
+    folder: OutputFolder, ledger: Ledger, form: Format, band_hz: tuple[float, float], channel: int
+) -> None:
+    """A table that is there and differs is left alone, since someone may have corrected it."""
+    taken: set[Path] = set()
+    renamed = []
+    for recording in ledger.recordings("source != 'microphone' AND duration_s > 0"):
+        segments = [
+            (text.seconds(row.start_s), text.seconds(row.end_s), f"{row.score:.6f}", text.cell(row.label))
+            for row in ledger.detections(recording)
+        ]
+        if form is Format.RAVEN:
+            content = _tabbed(_raven_rows(recording, segments, band_hz, channel))
+        else:
+            content = _tabbed((start_s, end_s, label) for start_s, end_s, _, label in segments)
+        stem = folder.path.joinpath(form, *_safe_parts(recording.file))
+        for copy in itertools.count(1):
+            path = Path(f"{stem}{f'_{copy}' * (copy > 1)}{_SUFFIXES[form]}")
+            if path not in taken and (not path.exists() or path.read_bytes() == content):
+                break
+        taken.add(path)
+        if not path.exists():
+            _write(path, content)
+            renamed += [path] * (copy > 1)
+    if renamed:
+        log.warning(
+            "Tables whose names were taken: %d. They end in a number, as %s.", len(renamed), renamed[0]
+        )
+
+
+def _raven_rows(
+    recording: Recording, segments: list[Segment], band_hz: tuple[float, float], channel: int
+) -> Iterator[Iterable[object]]:
+    yield _RAVEN_COLUMNS
+    edges_hz = [float(min(edge_hz, recording.rate_hz / 2)) for edge_hz in band_hz]
+    name = text.cell(PurePath(recording.file).name)
+    for number, (start_s, end_s, score, label) in enumerate(segments, 1):
+        yield (number, "Spectrogram 1", channel, start_s, end_s, *edges_hz, name, score, label)
+
+
+def _tabbed(rows: Iterable[Iterable[object]]) -> bytes:
+    buffer = io.StringIO()
+    csv.writer(buffer, delimiter="\t", lineterminator="\n").writerows(rows)
+    return buffer.getvalue().encode()
+
+
+def _safe_parts(file: str) -> list[str]:
+    """The recording's own folders keep two cards apart. Names are valid on exFAT and Windows."""
+    path = PurePath(file)
+    folders = (part.rstrip(". ") for part in path.parent.parts if part != path.anchor)
+    parts = (re.sub(r'[<>:"\\|?*]', "_", part) for part in (*filter(None, folders), path.stem))
+    return [part.encode()[:_MAX_NAME_BYTES].decode(errors="ignore") for part in parts]
+
+
+def _write(path: Path, content: bytes) -> None:
+    """Whole or not at all, or the next run would take it for someone's work."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.new")
+    draft.write_bytes(content)
+    draft.replace(path)

@@ -1,0 +1,240 @@
+"""The loop's events become staged clips and rows."""
+
+import random
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+
+from aru.audio.source import Source
+from aru.audio.windows import HOP_S
+from aru.pipeline.loop import Heard, Scored
+from aru.pipeline.scoring import Window
+from aru.pipeline.segments import Ended, Kept, Muted
+from aru.results import disk, guano, text
+from aru.results.clips import OPEN_SUFFIX, OpenClip
+from aru.results.folder import OutputFolder
+from aru.results.records import (
+    AUDIT_LABEL,
+    SCORE_STEPS,
+    Clips,
+    Detection,
+    Findings,
+    Interval,
+    Recording,
+    Scores,
+    TimedCall,
+)
+from aru.results.score_table import ScoreTable
+from aru.results.settings import Origin
+from aru.results.space import Space
+from aru.results.totals import Totals
+
+Shown = Heard | Scored | Detection
+
+# With the 2 s or so that audio waits for its verdict, this bounds what a power cut can take.
+_SYNC_S = 2
+_WINDOWS_PER_SAVE = round(60 / HOP_S)
+
+
+class Writer:
+    """For one source. Its rows gather in `found`, and its clips take the names that `stems` gives.
+
+    Sound that cannot be heard again has a `save`, which is given the rows as they come. Its clips are synced.
+    """
+
+    def __init__(
+        self,
+        origin: Origin,
+        recording: Recording,
+        source: Source,
+        stems: Iterator[str],
+        space: Space,
+        scores: ScoreTable | None,
+        totals: Totals,
+        save: Callable[[Findings], None] | None = None,
+    ) -> None:
+        self.found, self.totals = Findings(), totals
+        self._origin, self._settings = origin, origin.settings
+        self._folder = OutputFolder(origin.settings.out)
+        self._recording = recording._replace(rate_hz=source.format.rate_hz)
+        self._source = source
+        self._stems = stems
+        self._space = space
+        self._score_table = scores
+        self._save = save
+        # The segment that is still growing.
+        self._row: Detection | None = None
+        self._clip: OpenClip | None = None
+        self._frames = self._muted_frames = self._synced_frames = 0
+        self._unsaved_calls_s: float | None = None
+
+    def process(self, draw: Callable[[], float] = random.random) -> Iterator[Shown]:
+        """Passes on what is worth showing. `draw` gives the audit its random numbers."""
+        source, rate_hz, kept_frames = self._source, self._source.format.rate_hz, 0
+        try:
+            for event in self._origin.detector.listen(
+                source, self._recording.audit_share, self._settings.speech, draw
+            ):
+                match event:
+                    case Heard(samples):
+                        self.totals.heard_s += len(samples) / rate_hz
+                        self.totals.heard_bytes += len(samples) * source.format.frame_bytes
+                        if self._score_table:
+                            self._score_table.flush()
+                        yield event
+                    case Scored(window, flagged):
+                        self._note_score(window, flagged)
+                        self._note_calls(window)
+                        yield event
+                    case Kept():
+                        yield from self._keep(event, event.start_s + kept_frames / rate_hz)
+                        kept_frames += len(event.samples)
+                    case Muted(frames, start_s):
+                        self._note_muted(source.base_s + start_s, frames / rate_hz)
+                    case Ended():
+                        kept_frames = 0
+                        yield from self._finish()
+        finally:
+            if self._clip:
+                self._clip.close()
+
+    def recording(self, is_complete: bool) -> Recording:
+        """With the totals so far, which must be of this source alone."""
+        totals, bytes_per_s = self.totals, self._source.format.bytes_per_s
+        clips: Clips = "some" if totals.dropped_s else "all"
+        return self._recording._replace(
+            duration_s=round(totals.heard_bytes / bytes_per_s, 7),
+            kept_s=round(totals.kept_bytes / bytes_per_s, 7),
+            muted_s=round(totals.muted_s, 7),
+            size_bytes=totals.heard_bytes,
+            kept_bytes=totals.kept_bytes,
+            complete=int(is_complete),
+            clips="none" if self._settings.clips == "none" and totals.segments else clips,
+        )
+
+    def _timestamp_at(self, offset_s: float) -> str:
+        take = self._source.take
+        return text.timestamp(take.time_at(offset_s)) if take else self._recording.timestamp_at(offset_s)
+
+    def _note_score(self, window: Window, flagged: bool) -> None:
+        found, base_s = self.found, self._source.base_s
+        if self._score_table:
+            span_s = (base_s + window.start_s, base_s + window.end_s)
+            self._score_table.add(self._source.name, *span_s, window.score, flagged)
+        if not found.scores:
+            found.scores.append(
+                Scores(0, base_s + window.start_s, self._timestamp_at(window.start_s), bytearray())
+            )
+        found.scores[-1].steps.append(bisect_right(SCORE_STEPS, window.score))
+        if self._save and len(found.scores[-1].steps) == _WINDOWS_PER_SAVE:
+            self._save(found)
+            self.found = Findings()
+
+    def _note_calls(self, window: Window) -> None:
+        self.found.has_targets |= bool(window.label or window.calls)
+        for call in window.calls:
+            if call.score >= self._origin.detector.threshold:
+                self.found.calls.append(
+                    TimedCall(
+                        start_s=self._source.base_s + call.start_s,
+                        end_s=self._source.base_s + call.end_s,
+                        timestamp=self._timestamp_at(call.start_s),
+                        label=text.one_line(call.label),
+                        score=round(call.score, 6),
+                    )
+                )
+                self._unsaved_calls_s = self._unsaved_calls_s or window.end_s
+        if self._unsaved_calls_s and window.end_s - self._unsaved_calls_s >= _SYNC_S:
+            self._save_rows()
+
+    def _note_muted(self, start_s: float, length_s: float) -> None:
+        self.totals.muted_s += length_s
+        intervals = self.found.intervals
+        is_joined = intervals and start_s - intervals[-1].end_s < HOP_S / 2
+        first_s = intervals.pop().start_s if is_joined else start_s
+        intervals.append(Interval(0, first_s, start_s + length_s, "muted"))
+
+    def _save_rows(self) -> None:
+        """Scores wait for their minute, which spares the card."""
+        if self._save:
+            found = self.found
+            self._save(Findings(found.detections, found.calls, has_targets=found.has_targets))
+            found.detections, found.calls, self._unsaved_calls_s = [], [], None
+
+    def _keep(self, kept: Kept, start_s: float) -> Iterator[Detection]:
+        audio = self._source.format
+        size_bytes = len(kept.samples) * audio.frame_bytes
+        wants_clip = self._settings.clips != "none"
+        with_clip = wants_clip and bool(self._clip or not self._row) and self._space.has_room(size_bytes)
+        if self._clip and not with_clip:
+            # The clip ends where the room does, and the rest of the segment gets a row of its own.
+            yield from self._finish()
+        if kept.is_audit and not with_clip:
+            return
+        label = AUDIT_LABEL if kept.is_audit else kept.label or self._origin.detector.model.file.label
+        self._frames += len(kept.samples)
+        self._muted_frames += len(kept.samples) * kept.is_muted
+        row = self._row or self._begin(start_s)
+        self._row = row._replace(
+            end_s=row.start_s + self._frames / audio.rate_hz,
+            label=text.one_line(label),
+            score=round(kept.score, 6),
+            muted_s=self._muted_frames / audio.rate_hz,
+        )
+        if with_clip and not self._clip:
+            part = self._folder.staging / (next(self._stems) + OPEN_SUFFIX)
+            self._clip = OpenClip.create(part, audio, self._guano(self._row))
+        if self._clip:
+            if kept.is_muted:
+                # Before the silence, so that the header of a clip that is cut off never says too little.
+                self._clip.update(self._guano(self._row))
+            self._clip.write(kept.samples)
+        if self._save and self._frames - self._synced_frames >= _SYNC_S * audio.rate_hz:
+            self._sync(self._row)
+        if with_clip or not wants_clip:
+            self.totals.kept_s += size_bytes / audio.bytes_per_s
+            self.totals.kept_bytes += size_bytes
+        else:
+            self.totals.dropped_s += size_bytes / audio.bytes_per_s
+
+    def _begin(self, start_s: float) -> Detection:
+        source = self._source
+        clock = source.take.clock if source.take else ""
+        return Detection(start_s=source.base_s + start_s, timestamp=self._timestamp_at(start_s), clock=clock)
+
+    def _guano(self, row: Detection) -> guano.Fields:
+        return guano.describe(row, self._recording, self._origin.run)
+
+    def _sync(self, row: Detection) -> None:
+        """An open clip holds its own row. A segment with no clip needs an open row in the ledger."""
+        if self._clip:
+            self._clip.update(self._guano(row))
+            self._clip.sync()
+            if not self._synced_frames:
+                disk.sync_folder(self._folder.staging)
+        else:
+            self.found.detections.append(row._replace(is_open=1))
+            self._save_rows()
+        self._synced_frames = self._frames
+
+    def _finish(self) -> Iterator[Detection]:
+        row, clip = self._row, self._clip
+        if not row:
+            return
+        is_flac = bool(clip and clip.fits_flac and self._settings.clips == "flac")
+        if clip:
+            clip.update(self._guano(row))
+            clip.seal()
+            if is_flac:
+                clip.write_flac(durable=bool(self._save))
+            elif self._save:
+                self._sync(row)
+            clip.close()
+            row = row._replace(clip=self._folder.cell(clip.path(".flac") if is_flac else clip.part))
+        self.found.detections.append(row)
+        self._save_rows()
+        if clip and is_flac:
+            clip.part.unlink()
+        self._row = self._clip = None
+        self._frames = self._muted_frames = self._synced_frames = 0
+        self.totals.segments += 1
+        yield row
