@@ -1,7 +1,7 @@
 """Kill runs at random steps, start them again in the same folder, and check all that they left.
 
-Each run is a fork, so that it costs no start-up, and power_cut.c kills it at a write, sync, rename or deletion
-that the seed chooses. Two kills in three also stand for a power cut, which is simulated: each sector that was
+Each run is a fork, which costs no start-up, and power_cut.c kills it at a write, sync, rename or deletion
+that the seed chooses. Two kills in three also stand for a simulated power cut: each sector that was
 not synced is left old or new, files lose part of their growth or hold zeros there, and the latest
 unsynced renames are undone.
 """

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from aru.audio.source import Stopped
-from aru.batch.resume import is_done, make_job
+from aru.batch.resume import is_done, make_job, note_lost_clips
 from aru.batch.staging import Staged, Watch, stage
 from aru.errors import AruError
 from aru.results.deployments import HEADER_FIELDS
@@ -33,6 +33,7 @@ class Batch:
         fate = "scored again for --scores alone" if run.scores else "passed over"
         self._known = f"Recordings that are already in {run.folder.path}, and are {fate}"
         self._missing = run.store.missing_clips
+        note_lost_clips(run)
         self.paths = [path for path in paths if run.scores or not is_done(run, path)]
         if done := len(paths) - len(self.paths):
             self._counts[self._known] = done
@@ -57,10 +58,7 @@ class Batch:
         for what, count in self._counts.items():
             log.info("%s: %d.", what, count)
         if missing := [clip for clips in self._missing.values() for clip in clips]:
-            log.warning(
-                f"Clips that are listed but not there: {len(missing)}, such as {missing[0]}. A run over "
-                "their recordings, with the model that scored them, makes them again."
-            )
+            log.warning("Clips that are listed but not there: %d, such as %s.", len(missing), missing[0])
         name_unplaced(self._store)
 
     def _staged(self, workers: int, watch: Watch | None) -> Generator[Staged, None, None]:

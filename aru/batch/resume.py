@@ -35,6 +35,20 @@ def is_done(run: Run, path: Path) -> bool:
     )
 
 
+def note_lost_clips(run: Run) -> None:
+    """If all of clips/ has gone, it is made again. Clips that were deleted one by one were meant to go."""
+    store = run.store
+    if run.origin.settings.clips != "none" and not store.folder.clips.exists():
+        for number in store.missing_clips:
+            [recording] = store.ledger.recordings("recording = ?", number)
+            # Another model would not make the same clips.
+            is_same_model = (
+                store.ledger.run(recording.run).get("model_sha256") == run.origin.run["model_sha256"]
+            )
+            if is_same_model and recording.source == "file":
+                store.amend(recording, recording._replace(clips="none"))
+
+
 def make_job(run: Run, path: Path, index: int) -> Job:
     earlier = tuple(dict.fromkeys(recording for recording, _ in _earlier(run, path)))
     return Job(index, path, earlier, tuple(each for each in earlier if _is_enough(each, run)))
@@ -57,13 +71,8 @@ def _is_enough(recording: Recording, run: Run) -> bool:
     settings = run.origin.settings
     if not recording.complete or settings.clips == "none":
         return bool(recording.complete)
-    # Another model would not make the same clips again, and the marks on the rest would be lost.
-    is_same_model = run.store.ledger.run(recording.run).get("model_sha256") == run.origin.run["model_sha256"]
-    lacks_clips = recording.clips != "all" or (
-        is_same_model and recording.recording in run.store.missing_clips
-    )
     lacks_speech = settings.speech == "keep" and recording.muted_s and recording.kept_s
-    return not (lacks_clips or lacks_speech or settings.audit_share > recording.audit_share)
+    return not (recording.clips != "all" or lacks_speech or settings.audit_share > recording.audit_share)
 
 
 def _name(path: str) -> str:

@@ -48,7 +48,13 @@ def read_deployments(path: Path) -> list[Deployment]:
         if near and near[0] not in rows[0].cells:
             meant = near[0].replace("clockoffsets", "clock_offset_s")
             log.warning(f"The column '{key}' of {path} is not used. If it means '{meant}', call it that.")
-    return [_deployment(row) for row in rows]
+    return [_deployment(_without_na(row)) for row in rows]
+
+
+def _without_na(row: Row) -> Row:
+    """R writes NA for an empty cell. A site or a recorder may really be called that."""
+    cells = {key: cell for key, cell in row.cells.items() if cell != "NA" or key in ("site", "recorder")}
+    return Row(row.path, row.line, cells)
 
 
 def _deployment(row: Row) -> Deployment:

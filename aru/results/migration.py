@@ -211,8 +211,11 @@ class Importer:
     def _add_detection(self, cells: Cells) -> None:
         recording, row = self.read_detection(cells)
         if "model" not in self._ledger.run(recording.run):
+            # The run's record is lost, so its rows speak for it.
             model = (cells.get("model"), cells.get("threshold"), recording.run)
             self._ledger.execute("UPDATE runs SET model = ?, threshold = ? WHERE run = ?", *model)
+            names: Any = {name: cells[name] for name in ("recorder", "site") if cells.get(name)}
+            self._ledger.put(recording._replace(**names))
         self._ledger.add("detections", row)
 
     def _add_row(self, table: str, kind: type[TimedCall | Effort | Notice], cells: Cells) -> None:

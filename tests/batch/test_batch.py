@@ -140,6 +140,12 @@ def test_deleted_clips_are_made_again_or_named(caplog):
     assert outcome("out") == expected
 
 
+def test_a_clip_that_was_deleted_by_hand_is_named_and_does_not_come_back(caplog):
+    run()
+    Path("out", clips_in("out")[0]).unlink()
+    assert not run() and len(clips_in("out")) == 3 and "listed but not there: 1" in caplog.text
+
+
 def test_a_new_clip_never_takes_the_name_of_one_that_was_moved_away():
     run(paths=PATHS[:1])
     shutil.rmtree("out/clips")

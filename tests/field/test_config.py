@@ -82,7 +82,7 @@ def test_flags_override_the_config_and_leave_the_rest(tmp_path):
     [row] = rows(tmp_path / "out")
     assert done.returncode == 0 and (row["site"], row["recorder"], row["clip"][-5:]) == (
         "Wytham",
-        "",
+        tmp_path.name,
         ".flac",
     )
     assert json.loads((tmp_path / "out/runs/00001.json").read_text())["config"]["threshold"] == 0

@@ -14,6 +14,8 @@ from aru.field.config import read_config
 from aru.field.doctor import check_space
 from aru.report.folders import find_folders
 from aru.report.season import read_season
+from aru.results.folder import OutputFolder
+from aru.results.repair import open_store
 from tests.outputs import clips_in, outcome, query, rows
 from tests.released.sounds import RATE_HZ, sweeps_in_hiss
 from tests.simulated import SimulatedClock, SimulatedMicrophone, forest, record
@@ -155,6 +157,13 @@ def test_a_table_that_was_harmed_before_the_upgrade_loses_no_row(damage):
     listen(1)
     assert keeps(rows(table)[0], before) and rows(table)[0]["id"] == IDS["live"][0]
     assert sorted(row["clip"] for row in rows(table)) == clips_in("live")
+
+
+def test_rows_keep_their_cells_when_the_record_of_their_run_is_lost():
+    [before] = rows(Path("files"))
+    shutil.rmtree("files/runs")
+    with open_store(OutputFolder(Path("files"))):
+        assert keeps(rows(Path("files"))[0], before)
 
 
 def test_an_earlier_copy_of_the_drive_counts_once_beside_the_upgraded_one():

@@ -175,6 +175,11 @@ def test_a_mistake_is_named_with_its_line_before_anything_is_written(row, cause)
     assert not OUT.exists()
 
 
+def test_the_empty_cells_of_r():
+    [row] = read_deployments(table(HEADER + "A,NA,,NA,NA,NA,NA,NA,NA"))
+    assert row == (2, "A", "", "NA", "", None, None, "", 0, "", "")
+
+
 def test_a_column_that_was_probably_meant_is_named(caplog):
     read_deployments(table("serial,lat,timzone,habitat\nA,1,UTC,wood\n"))
     assert [re.findall("'(.*?)'", line) for line in caplog.messages] == [

@@ -65,7 +65,7 @@ def test_a_table_gains_the_mark_that_excel_needs_with_its_first_accent():
     run(site="Białowieża")
     assert TABLE.read_bytes().startswith(codecs.BOM_UTF8 + b"file,") and not set_aside()
     table = pd.read_csv(TABLE)
-    assert list(table.columns)[0] == "file" and list(table.site.dropna()) == ["Białowieża"] * 2
+    assert table.columns[0] == "file" and list(table.site.dropna()) == ["Białowieża"] * 2
     joined = "SELECT d.id, start_s, score, site FROM detections d JOIN recordings USING (recording)"
     assert list(table[["id", "start_s", "score", "site"]].fillna("").itertuples(index=False)) == query(
         OUT, joined
@@ -181,7 +181,7 @@ def test_a_recorder_records_with_garbage_in_place_of_anything(name, loses_ledger
     if loses_ledger:
         (OUT / "ledger.sqlite").unlink()
     listen(5)
-    assert len(rows(OUT)) == 1 and "Listening" in str([row for row in rows(OUT / "events.csv")][1:])
+    assert len(rows(OUT)) == 1 and "Listening" in str(rows(OUT / "events.csv")[1:])
 
 
 def test_a_recorder_records_whichever_sector_of_its_ledger_is_lost():
