@@ -107,7 +107,6 @@ def _recover_open_clips(store: Store) -> None:
                 if part.stat().st_size > _MAX_HEADER_BYTES:
                     aside = folder.set_aside(part)
                     log.warning("An unfinished clip has no readable header. Its bytes are in %s.", aside)
-            store.commit()
             part.unlink(missing_ok=True)
 
 
@@ -135,4 +134,6 @@ def _recover(part: Path, store: Store, importer: Importer) -> None:
         row = row._replace(clip=folder.cell(clip.path(".wav")))
         ledger.add("detections", row)
         ledger.execute("REPLACE INTO pending_clips VALUES (?, ?)", row.clip, folder.cell(part))
+    store.commit()
+    store.publish()
     log.warning("The last run was cut off. Recovered %.1f s in %s.", clip.length_s, row.clip)
