@@ -27,7 +27,7 @@ def _under(root: Path) -> Iterator[OutputFolder]:
         folder = OutputFolder(Path(os.path.abspath(parent)))  # noqa: PTH100
         children[:] = sorted(name for name in children if not name.startswith("."))
         if folder.manifest.is_file() or folder.ledger.is_file() or _is_from_aru_gate(folder):
-            children[:] = [name for name in children if name != folder.clips.name]
+            children[:] = [name for name in children if name not in (folder.clips.name, folder.aside.name)]
             yield folder
 
 

@@ -3,9 +3,11 @@
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from datetime import datetime
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,13 +27,13 @@ MAX_DETECTIONS = 500_000
 
 class _Copy(NamedTuple):
     folder: OutputFolder
-    ledger: Ledger
-
-    @property
-    def age(self) -> tuple[int, ...]:
-        """Orders the copies of one folder."""
-        tables = ("runs", "detections", "effort")
-        return tuple(self.ledger.value(f"SELECT count(*) FROM {table}") for table in tables)
+    # A temporary file.
+    ledger: Path
+    identity: str
+    # In this order, they tell which copy of a folder is the later.
+    runs: int
+    detections: int
+    minutes: int
 
 
 class Reader:
@@ -49,14 +51,12 @@ class Reader:
         groups: defaultdict[object, list[_Copy]] = defaultdict(list)
         with ExitStack() as stack:
             for folder in self._folders:
-                ledger = self._open(folder, stack)
-                groups[ledger.identity or folder.path].append(_Copy(folder, ledger))
-            ordered = [sorted(copies, key=lambda each: each.age) for copies in groups.values()]
-            if (rows := sum(copies[-1].age[1] for copies in ordered)) > MAX_DETECTIONS:
-                raise AruError(
-                    f"There are {rows:,} detections, and a page holds {MAX_DETECTIONS:,}. "
-                    "Report on fewer folders at a time."
-                )
+                copy = self._copy(folder, stack)
+                groups[copy.identity or folder.path].append(copy)
+            ordered = [
+                sorted(copies, key=attrgetter("runs", "detections", "minutes")) for copies in groups.values()
+            ]
+            _check_fits(sum(copies[-1].detections for copies in ordered))
             names = folder_names([copies[0].folder.path for copies in ordered])
             for copies, name in zip(ordered, names, strict=True):
                 for later in copies[1:]:
@@ -65,7 +65,7 @@ class Reader:
                     )
                 yield from self._read_copies(copies, name, is_alone=len(ordered) == 1)
 
-    def _open(self, folder: OutputFolder, stack: ExitStack) -> Ledger:
+    def _copy(self, folder: OutputFolder, stack: ExitStack) -> _Copy:
         """A folder with no sound ledger, such as one of format 1 or of aru-gate, gets a temporary one."""
         try:
             path = stack.enter_context(copy_of_ledger(folder))
@@ -73,21 +73,25 @@ class Reader:
                 ledger = Ledger(path)
             except DamagedLedger:
                 self._notes.add("Damaged ledgers, for which the tables and clips were read", folder.ledger)
-                ledger = Ledger(path.with_name("rebuilt.sqlite"))
-            stack.enter_context(closing(ledger))
-            if ledger.is_new:
-                Importer(folder, ledger, self._notes.add).import_all()
+                ledger = Ledger(path := path.with_name("rebuilt.sqlite"))
+            with closing(ledger):
+                if ledger.is_new:
+                    _check_fits(_rows_in(folder.detections))
+                    Importer(folder, ledger, self._notes.add).import_all()
+                    ledger.commit()
+                tables = ("runs", "detections", "effort")
+                counts = (ledger.value(f"SELECT count(*) FROM {table}") for table in tables)
+                return _Copy(folder, path, ledger.identity, *counts)
         except (OSError, sqlite3.OperationalError) as error:
             raise AruError(
                 f"Cannot read {folder.path}: {error}. Check its permissions, and the temporary folder."
             ) from error
-        return ledger
 
     def _read_copies(self, copies: list[_Copy], name: str, is_alone: bool) -> Iterator[Stretch]:
         """From the latest, which has any corrections."""
         own_ids: set[str] = set()
         seen_minutes: set[tuple[str, str]] = set()
-        for folder, ledger in reversed(copies):
+        for folder, ledger in _opened_in_turn(reversed(copies)):
             recordings = {each.recording: each for each in ledger.recordings()}
             stations = _stations(recordings, name, is_alone)
             bytes_per_s: dict[int, float] = {}
@@ -147,12 +151,33 @@ class Reader:
 
     def _find_clip(self, copies: list[_Copy], row: Detection, channel: int) -> tuple[Path, Clip | None]:
         """With the earliest folder that holds it."""
-        for folder, _ in copies if row.clip else ():
+        for folder, *_ in copies if row.clip else ():
             with suppress(OSError, ValueError):
                 # A Path for each of 100,000 clips takes longer than asking the disk.
                 size_bytes = os.stat(f"{folder.path}/{row.clip}").st_size  # noqa: PTH116
                 return folder.path, Clip(row.clip, size_bytes, channel)
         return copies[-1].folder.path, None
+
+
+def _opened_in_turn(copies: Iterable[_Copy]) -> Iterator[tuple[OutputFolder, Ledger]]:
+    for copy in copies:
+        with closing(Ledger(copy.ledger)) as ledger:
+            yield copy.folder, ledger
+
+
+def _check_fits(detections: int) -> None:
+    if detections > MAX_DETECTIONS:
+        raise AruError(
+            f"There are {detections:,} detections, and a page holds {MAX_DETECTIONS:,}. "
+            "Report on fewer folders at a time."
+        )
+
+
+def _rows_in(table: Path) -> int:
+    if not table.is_file():
+        return 0
+    with table.open("rb") as file:
+        return sum(block.count(b"\n") for block in iter(partial(file.read, 2**20), b"")) - 1
 
 
 def _stations(recordings: dict[int, Recording], name: str, is_alone: bool) -> dict[int, Station]:

@@ -30,6 +30,7 @@ class OutputFolder:
         self.status = path / "status.json"
         self.clips = path / "clips"
         self.runs = path / "runs"
+        self.aside = path / "set-aside"
         # Clips that have no row yet. Hidden, so that no search for recordings or results looks inside.
         self.staging = path / ".aru-staging"
         self._files = [self.manifest, self.status, *self.ledger_files, *(path / name for name in TABLES)]
@@ -89,7 +90,7 @@ class OutputFolder:
 
     def set_aside(self, *paths: Path) -> Path:
         """Into a new numbered folder, where nothing is ever overwritten. Gives where the first went."""
-        homes = (self.path / "set-aside" / str(number) for number in itertools.count(1))
+        homes = (self.aside / str(number) for number in itertools.count(1))
         home = next(each for each in homes if not each.exists())
         home.mkdir(parents=True)
         for path in filter(os.path.lexists, paths):

@@ -209,6 +209,8 @@ def test_a_damaged_ledger_is_named_and_left_as_it_is(tmp_path):
     season = season_of(tmp_path)
     assert season.findings == before.findings and "Damaged ledgers" in season.notes.lines()[0]
     assert (tmp_path / "out/ledger.sqlite").read_bytes() == b"garbage" * 1_000
+    run(tmp_path / "out", [])
+    assert not season_of(tmp_path).notes.lines()
 
 
 def test_the_folder_of_aru_gate_is_read(tmp_path):
