@@ -43,9 +43,12 @@ class OutputFolder:
             raise AruError(f"A newer aru wrote {self.path}. Upgrade aru, or choose another folder.")
         if not (takes_over or self.version() or self.ledger.exists() or self.run_file(1).exists()):
             for taken in *self._files, self.clips, self.runs:
-                # An empty manifest is one that a power cut took.
-                if taken.exists() and (taken != self.manifest or taken.stat().st_size):
+                if taken.exists() and not (taken == self.manifest and self._has_torn_manifest()):
                     raise AruError(f"{taken} exists, and aru did not make it. Choose another --out folder.")
+
+    def _has_torn_manifest(self) -> bool:
+        """As a power cut leaves it in a folder's first moment."""
+        return self.manifest.is_file() and _MANIFEST.startswith(self.manifest.read_bytes().rstrip(b"\0"))
 
     def version(self) -> int:
         """0 if the manifest is missing or damaged."""

@@ -107,6 +107,23 @@ def test_a_merge_that_the_release_left_half_done_is_finished(aru):
     assert keeps(first, rows(Path("files"))[0]) and Path("killed", first["clip"]).is_file()
 
 
+@pytest.mark.parametrize(("synced", "complete"), [(0, "0"), (1, "1")])
+def test_what_the_release_had_not_synced_is_in_doubt(synced, complete):
+    Path("files/.aru-staging").mkdir()
+    Path("files/.aru-staging/checkpoint").write_text(f"1 {synced}\n")
+    with open_store(OutputFolder(Path("files"))):
+        assert rows(Path("files/recordings.csv"))[0]["complete"] == complete
+
+
+def test_a_try_that_the_release_was_replacing_is_dropped_with_its_clip():
+    table = Path("files/recordings.csv")
+    again = table.read_text().splitlines()[1].replace(",16000,1,", ",16000,2,")
+    table.write_text(f"{table.read_text()}{again}1:{OLD}\n")
+    with open_store(OutputFolder(Path("files"))):
+        assert [row["run"] for row in rows(table)] == ["2"]
+    assert rows(Path("files")) == clips_in("files") == []
+
+
 def test_a_recorder_goes_on_after_a_power_cut():
     [detection], [minute] = rows(Path("live")), rows(Path("live/effort.csv"))
     with Path("live/effort.csv").open("ab") as table:

@@ -231,6 +231,13 @@ def test_a_folder_that_is_not_ours_is_left_alone(tmp_path, files, cause):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
 
 
+@pytest.mark.parametrize("content", [b"", b'{"form', bytes(22)])
+def test_a_manifest_that_a_power_cut_tore_is_written_again(tmp_path, content):
+    (tmp_path / "aru.json").write_bytes(content)
+    assert write(tmp_path, source_of(SOUND))
+    assert json.loads((tmp_path / "aru.json").read_text()) == {"format_version": 2}
+
+
 def test_without_clips_both_tables_are_still_written(tmp_path):
     [row] = write(tmp_path, source_of(SOUND), clips="none", scores=tmp_path / "new/scores.csv")
     assert row["clip"] == "" and not list(tmp_path.rglob("*.wav*"))
