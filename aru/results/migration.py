@@ -107,10 +107,12 @@ class Importer:
                 ledger.execute("INSERT OR IGNORE INTO pending_clips VALUES (?, NULL)", clip)
         for path in _clips_under(self._folder.clips):
             cell = text.one_line(self._folder.cell(path))
+            is_known = any(
+                ledger.value(f"SELECT 1 FROM {table} WHERE clip = ?", cell)
+                for table in ("detections", "pending_clips")
+            )
             # A FLAC whose unfinished WAV is still there may be cut short.
-            if not ledger.value("SELECT 1 FROM detections WHERE clip = ?", cell) and not (
-                path.with_suffix(OPEN_SUFFIX).exists()
-            ):
+            if not is_known and not path.with_suffix(OPEN_SUFFIX).exists():
                 with suppress(KeyError, OSError, ValueError):
                     self._add_stray(guano.cells_of(read_guano(path)) | {"clip": cell})
         ledger.execute("DROP INDEX detections_by_clip")
