@@ -40,6 +40,7 @@ Note = Callable[[str, object], None]
 _MAX_LINE_BYTES = 2**16
 # Longer than any run.
 _MAX_LENGTH_S = 3_660 * 86_400
+_BAD_CELLS = (OverflowError, ValueError, msgspec.ValidationError)
 _CLOCKS = ("verified", "unverified")
 _STREAMS = ("stdin", "synthetic-demo")
 _NEEDED = {
@@ -92,7 +93,7 @@ class Importer:
                 deployments = (
                     msgspec.convert(record.get("deployments"), list[Deployment] | None) or deployments
                 )
-            except (OSError, ValueError):
+            except (OSError, *_BAD_CELLS):
                 self._note("Records of runs that could not be read", path)
         if deployments:
             self._ledger.set_deployments(deployments)
@@ -113,7 +114,7 @@ class Importer:
             )
             # A FLAC whose unfinished WAV is still there may be cut short.
             if not is_known and not path.with_suffix(OPEN_SUFFIX).exists():
-                with suppress(KeyError, OSError, ValueError):
+                with suppress(KeyError, OSError, *_BAD_CELLS):
                     self._add_stray(guano.cells_of(read_guano(path)) | {"clip": cell})
         ledger.execute("DROP INDEX detections_by_clip")
         ledger.execute("DROP INDEX detections_by_score")
@@ -155,7 +156,7 @@ class Importer:
                     add(cells)
                 elif cells.get("clip"):
                     self._replaced_clips.append(cells["clip"])
-            except ValueError as error:
+            except _BAD_CELLS as error:
                 self._note("Rows left out", f"{path}, line {number}: {error}")
 
     def _add_recording(self, cells: Cells) -> None:
