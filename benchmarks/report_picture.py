@@ -24,7 +24,7 @@ DAYS = 21
 
 def demo_clips(scratch):
     subprocess.run([ARU, "detect", "--demo", "--out", scratch / "demo"], check=True, capture_output=True)
-    return sorted((scratch / "demo").glob("clips/*/*.wav"))
+    return sorted((scratch / "demo").glob("clips/**/*.wav"))
 
 
 def make_season(root, clips):
