@@ -38,7 +38,7 @@ def test_it_works_from_a_wheel_and_from_a_git_url(wheel, tmp_path):
     pip = (sys.executable, "-m", "pip", "--python", programs / "python")
     for index, source in enumerate((wheel, f"git+{ROOT.as_uri()}")):
         run(*pip, "install", "--quiet", "--no-compile", source)
-        for model in ("cnn", "forest"):
+        for model in ("cnn", "cnn-micro", "forest"):
             run(programs / "aru-detect", "--demo", "--model", model, "--out", f"{model}{index}", cwd=tmp_path)
             assert list((tmp_path / f"{model}{index}").rglob("*.wav"))
         run(programs / "aru", "export", "--target", "c", "--sample-rate", 32000, "--out", index, cwd=tmp_path)

@@ -2,7 +2,15 @@ import pytest
 import soundfile
 
 from aru.errors import AruError
-from benchmarks.figures import NOISE_CLASSES, figures_at, figures_table, score_test_sets, trade_off_table
+from benchmarks.figures import (
+    NOISE_CLASSES,
+    all_figures,
+    figures_at,
+    figures_table,
+    score_test_sets,
+    trade_off_table,
+)
+from benchmarks.worldwide import score_world_sets
 from tests.loudness import Loudness, tones
 
 
@@ -26,6 +34,15 @@ def miniature(tmp_path):
     folder("esc50", {"clips.csv": header + rows}, dict.fromkeys(NOISE_CLASSES, quiet))
     rows = "a.wav,0,rain,test\nb.wav,0,wind,train\nc.wav,0,boat,test"
     folder("other", {"clips.csv": header + rows}, dict.fromkeys("abc", loud))
+    rows = "a.wav,0,0.5,owl,0\na.wav,2.5,5.5,owl,0\na.wav,0,3,wren,1\na.wav,1,4,wren,1"
+    marked = {"a": tones(8, [(1.1, 1.3)])}
+    folder("world", {"calls.csv": "path,start_s,end_s,label,songbird\n" + rows}, marked)
+    folder("soundscapes", {"calls.csv": "path,start_s,end_s,label\na.wav,7,8,owl"}, marked)
+    rows = "a.wav,0,cicadas,test\nb.wav,0,water,test"
+    folder("wild", {"clips.csv": header + rows}, {"a": tones(50.5, [(1.1, 1.3)]), "b": loud})
+    rows = "".join(f"anas_platyrhynchos.wav,{start},{start + 0.2},POS\n" for start in (1, 2, 4, 5, 6, 7))
+    tasks = {"anas_platyrhynchos.csv": "Audiofilename,Starttime,Endtime,Q\n" + rows}
+    folder("fewshot", tasks, {"anas_platyrhynchos": marked["a"]})
     return tmp_path
 
 
@@ -35,10 +52,13 @@ def test_the_figures_follow_their_definitions(miniature):
     assert (figures.nips4b_recall, figures.nips4b_calls_kept, figures.dcase_auc) == (0.5, 0.5, 1)
     assert figures.noise_flagged_by_class == dict.fromkeys(NOISE_CLASSES, 0) | {"rain": 5 / 6}
     assert figures.noise_flagged == pytest.approx(5 / 6 / 19)
-    assert "| Flagged: rain | 0.833 |" in figures_table({"loudness": figures})
-    assert trade_off_table(sets, [0.25, 0]).endswith(
-        "| 0 | 1.000 | 1.000 | 1.000 |\n| 0.25 | 0.500 | 0.500 | 0.044 |"
-    )
+    world = score_world_sets(Loudness(), miniature)
+    named = all_figures(sets, world, 0.25)
+    # The one call keeps the first 3 s. Water has too few windows to count.
+    assert (named["Soundscape calls kept"], named["Soundscape audio kept"]) == (0, 3 / 8)
+    assert named["Mallard calls kept"] == 2 / 6
+    assert "| Flagged: rain | 0.833 |" in figures_table({"loudness": named})
+    assert "| 0.25 | 0.750 | 0.500 | 0.500 | 0.044 | 0.020 |" in trade_off_table(sets, world, 0.25)
 
 
 def test_a_missing_noise_class_is_not_averaged_away(miniature):

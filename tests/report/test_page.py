@@ -15,7 +15,8 @@ from playwright.sync_api import expect
 from aru.audio import demo
 from aru.labels.collection import read_labelled
 from aru.labels.recording import BIRD
-from aru.training.clips import FRAMES_PER_S, load_clips
+from aru.training.clips import load_clips
+from aru.training.prominence import FRAMES_PER_S
 from tests.report.folders import DAWN, Results, whistle
 
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 from scipy import signal
 from scipy.spatial.distance import jensenshannon
 
-from aru.detectors.cnn.features import FRAMING
+from aru.detectors.cnn.features import PCEN_FEATURES
 from aru.detectors.pcen import Pcen
 from aru.detectors.spectrogram import BAND_HZ, band_power
 from aru.labels.collection import read_labelled
@@ -121,7 +121,7 @@ def test_log_mel(samples):
 
 
 def test_pcen_follows_its_equation_and_the_detectors_stream(samples):
-    front_end, bands = as_if_trained(Name.PCEN), band_power(FRAMING.power(samples))
+    front_end, bands = as_if_trained(Name.PCEN), band_power(PCEN_FEATURES.framing.power(samples))
     parameters = front_end.later_stages[-1].parameters()
     assert not np.allclose(parameters.alpha, INITIAL.alpha)
     np.testing.assert_allclose(output(front_end, samples), pcen(bands, parameters), atol=1e-3)

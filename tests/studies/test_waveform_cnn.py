@@ -26,6 +26,7 @@ from aru.studies.front_ends.options import Name
 from aru.studies.waveform_cnn.recipe import mixed, whole_network
 from aru.studies.waveform_cnn.scorer import KIND, NETWORK, PASS_SAMPLES
 from aru.training.plan import Strategy
+from tests.released.test_models import FOLDER
 
 
 def untrained(name):
@@ -83,8 +84,8 @@ def test_a_damaged_network_is_named():
         model_from(ModelFile("marsh", KIND, 0.5, (0, 8000), networks={NETWORK: b"half a file"}))
 
 
-def test_the_network_is_counted_as_aru_bench_counts_the_shipped_one():
-    shipped, weights = workload(load_model("cnn")), weights_of(build(PRUNED_WIDTHS, 1))
+def test_the_network_is_counted_as_aru_bench_counts_one_with_pcen():
+    shipped, weights = workload(load_model(FOLDER / "cnn.aru")), weights_of(build(PRUNED_WIDTHS, 1))
     assert operations(weights, streaming=True).multiply_adds == shipped.model_operations.multiply_adds
     assert operations(weights, streaming=False).multiply_adds == shipped.isolated_operations.multiply_adds
 
@@ -152,7 +153,7 @@ def test_a_user_trains_eleaf_then_detects_benches_and_cannot_export(aru, site, t
     message, _, _ = aru("export", "--model", model, "--out", tmp_path / "c")
     assert "front end eleaf" in message and not (tmp_path / "c").exists()
     message, _, _ = aru("train", site, "--from", model, "--out", tmp_path / "tuned.aru")
-    assert "Only a CNN with pcen" in message
+    assert "Only a CNN that exports" in message
 
 
 @pytest.mark.parametrize(

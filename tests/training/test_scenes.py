@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from aru.errors import AruError
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE, Recording
 from aru.training import clips
+from aru.training.prominence import FRAMES_PER_S, over_floor, smooth_bands
 from aru.training.scenes import SCENE_FRAMES, SCENE_SAMPLES, span_truth
 
 
@@ -22,7 +23,7 @@ def test_truth_stays_on_the_call_through_every_effect(mixer):
     rng, contrasts_db = np.random.default_rng(0), []
     for scene in (mixer.scene(rng) for _ in range(100)):
         if BIRD in scene.truth and NO_BIRD in scene.truth:
-            peak_db = 10 * np.log10(clips.over_floor(clips.smooth_bands(scene.samples)).max(axis=1))
+            peak_db = 10 * np.log10(over_floor(smooth_bands(scene.samples)).max(axis=1))
             contrasts_db.append(
                 np.median(peak_db[scene.truth == BIRD]) - np.median(peak_db[scene.truth == 0])
             )
@@ -32,7 +33,7 @@ def test_truth_stays_on_the_call_through_every_effect(mixer):
 
 def test_a_clip_label_is_narrowed_to_the_call(site):
     (clip,) = clips.load_clips([Recording(site / "0.wav", has_bird=True)])
-    calls_s = np.flatnonzero(clip.truth == BIRD) / clips.FRAMES_PER_S
+    calls_s = np.flatnonzero(clip.truth == BIRD) / FRAMES_PER_S
     assert (calls_s.min(), calls_s.max()) == pytest.approx((1.2, 1.6), abs=0.04)
     assert NO_BIRD not in clip.truth
 

@@ -121,11 +121,9 @@ def _check_design(design: Design, kind: Kind, names_filters: bool) -> None:
 def _base_model(base: str, kind: Kind, design: Design) -> Model:
     start = load_model(base)
     if design.name is not Name.PCEN:
-        raise AruError(
-            f"Only a CNN with pcen can be fine-tuned, not one with {design.name}. Leave out --from."
-        )
+        raise AruError(f"A CNN with {design.name} can only be trained from nothing. Leave out --from.")
     if not kind.fine_tunes or kind_of(start.file) is not kind:
         raise AruError(
-            "Only a CNN with pcen can be fine-tuned. Give `--model cnn --from cnn`, or leave out --from."
+            "Only a CNN that exports to C can be fine-tuned. Give `--model cnn --from cnn`, or no --from."
         )
     return start

@@ -9,4 +9,4 @@ def test_windows_scored_as_a_strip_score_exactly_as_they_do_alone():
     sound = ToModelRate(RATE_HZ).push(to_floats(soundscape()[: 20 * RATE_HZ, 0]))
     alone = model.scorer()
     expected = [alone.predict(window) for window in alone.windows.push(sound)]
-    assert model.scorer().push(sound) == expected and len(set(expected)) > 5
+    assert [verdict.score for verdict in model.scorer().push(sound)] == expected and len(set(expected)) > 5

@@ -1,0 +1,97 @@
+"""How the shipped models' labels are mended, and how their rebuilding reuses its stages."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from aru.detectors.kinds import kind_named
+from aru.detectors.loading import model_from
+from aru.labels.collection import read_labelled
+from aru.labels.recording import BIRD, NO_BIRD, UNSURE, Recording
+from aru.pipeline.scoring import score
+from aru.training.clips import NO_SPEECH, SPEECH, clips_of, load_clips
+from aru.training.relabelling import relabelled
+from aru.training.scenes import SceneMixer
+from aru.training.shipped import split_recordings, with_mended_labels
+from aru.training.speech import synthesised_speech
+from aru.training.workshop import Workshop
+from tests.needs import need
+
+TIME = np.arange(6 * 16_000) / 16_000
+HISS = np.random.default_rng(0).normal(0, 0.001, len(TIME))
+
+
+def whistle(at_s, level):
+    return level * np.sin(2 * np.pi * 4000 * TIME) * (abs(TIME - at_s) < 0.15)
+
+
+def clip_of(samples, has_bird, label=""):
+    return next(clips_of(Recording(Path("a"), has_bird, label=label), samples.astype(np.float32)))
+
+
+def judged(bird=None, speech=None):
+    """Scores by window, from those of the two windows that hold the middle of each named second."""
+    scores = np.zeros((11, 2), np.float32)
+    for output, by_second in enumerate((bird, speech)):
+        for second, value in (by_second or {}).items():
+            scores[2 * second : 2 * second + 2, output] = value
+    return scores
+
+
+def at(truth, time_s):
+    return truth[int(time_s * 80)]
+
+
+def test_a_loud_quack_is_a_call_beside_a_more_prominent_whistle():
+    quack = np.random.default_rng(1).normal(0, 0.02, len(TIME)) * (abs(TIME - 4.7) < 0.15)
+    truth = clip_of(HISS + whistle(1.7, 0.03) + quack, has_bird=True).truth
+    assert [at(truth, time_s) for time_s in (1.7, 3, 4.7)] == [BIRD, UNSURE, BIRD]
+
+
+@pytest.mark.parametrize(("label", "expected"), [("rain", UNSURE), ("frog", NO_BIRD)])
+def test_a_bird_in_noise_becomes_unsure_unless_the_noise_is_a_mimic(label, expected):
+    clip = relabelled(clip_of(HISS, False, label), judged({1: 0.85}), familiar=judged({4: 1}))
+    assert [at(clip.truth, time_s) for time_s in (1.7, 4.7)] == [expected, NO_BIRD]
+
+
+def test_a_call_that_only_the_stranger_misses_stays_and_comes_up_more():
+    clip = clip_of(HISS + whistle(1.7, 0.03), has_bird=True)
+    hard, easy = (relabelled(clip, judged({1: score}), judged({1: 0.9})) for score in (0.05, 0.95))
+    assert at(hard.truth, 1.7) == BIRD
+    assert hard.emphasis > 2 * easy.emphasis
+
+
+def test_a_recordists_words_are_neither_a_bird_nor_free_of_speech():
+    scores = judged({1: 0.9, 4: 0.3}, speech={4: 0.9})
+    clip = relabelled(clip_of(HISS + whistle(1.7, 0.03) + whistle(4.7, 0.03), True), scores, scores)
+    assert [at(clip.truth, time_s) for time_s in (1.7, 4.7)] == [BIRD, UNSURE]
+    assert [at(clip.speech, time_s) for time_s in (1.7, 4.7)] == [NO_SPEECH, UNSURE]
+
+
+def test_synthesised_voices_are_mixed_with_birds_and_both_are_labelled(site):
+    need(shutil.which("espeak-ng"), "needs espeak-ng")
+    rng = np.random.default_rng(0)
+    mixer = SceneMixer(load_clips(read_labelled([site])) + synthesised_speech(rng, 4))
+    kinds = {(BIRD in each.truth, SPEECH in each.speech) for each in (mixer.scene(rng) for _ in range(150))}
+    assert len(kinds) == 4
+
+
+def test_validation_shares_no_recording_or_group_with_training_and_neither_holds_test_rows(data):
+    training, validation = split_recordings(data)
+    assert {each.split for each in training + validation} == {"train"}
+    groups = [{each.group or each.path for each in part} for part in (training, validation)]
+    assert not groups[0] & groups[1]
+    assert 0.1 < len(validation) / len(training) < 0.3
+
+
+def test_a_rebuild_runs_whole_and_gives_the_same_model_from_its_stages(site, tmp_path):
+    clips, rebuild = load_clips(read_labelled([site])), kind_named("cnn").part("shipped").rebuild
+    file = rebuild(
+        "cnn-micro", Workshop(lambda shop: with_mended_labels(clips, shop), tmp_path, 0, effort=3e-4)
+    )
+    assert 0 < score(model_from(file), clips[0].samples, 16_000)[0].speech < 1
+    (tmp_path / "cnn-micro.npz").unlink()
+    again = rebuild("cnn-micro", Workshop(pytest.fail, tmp_path, 0, effort=3e-4))
+    assert all(np.array_equal(again.arrays[name], array) for name, array in file.arrays.items())
