@@ -34,7 +34,8 @@ static aru_verdict score_window(aru_scorer *scorer)
     memcpy(scorer->bands_db, scorer->bands_db + HOP_FRAMES, sizeof scorer->bands_db / 2);
     memcpy(scorer->amps, scorer->amps + HOP_FRAMES, sizeof scorer->amps / 2);
     scorer->frames -= HOP_FRAMES;
-    return (aru_verdict){aru_predict(levels), 0};
+    const float vote = aru_predict(levels);
+    return (aru_verdict){aru_min(aru_max(vote + (ARU_VOTE_STRETCH - 1) * (vote - 0.5f), 0), 1), 0};
 }
 
 bool aru_scorer_push(aru_scorer *scorer, const float power[ARU_BINS], aru_verdict *verdict)

@@ -59,8 +59,8 @@ class Pupil(NamedTuple):
 
 
 PUPILS = {
-    "cnn": Pupil(STANDARD, (16, 32, 48, 48, 64, 64, 32), (16, 20, 32, 32, 48, 40, 28), 20_000),
-    "cnn-micro": Pupil(MICRO, (16, 24, 32, 48, 48, 32), (8, 16, 24, 32, 28, 24), 30_000),
+    "cnn": Pupil(STANDARD, (16, 32, 48, 48, 64, 64, 32), (16, 20, 32, 32, 48, 40, 28), 16_000),
+    "cnn-micro": Pupil(MICRO, (16, 24, 32, 48, 48, 32), (8, 16, 24, 32, 28, 24), 24_000),
 }
 FULL_WIDTH_SHARE = 0.25
 TEACHERS, TEACHER_WIDTHS, TEACHER_STEPS = 2, (32, 48, 64, 64, 96, 96, 64), 8_000

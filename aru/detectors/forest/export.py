@@ -6,6 +6,7 @@ from aru.audio.windows import RATE_HZ
 from aru.detectors.feature_settings import FIRST_FOREST, check_feature_settings
 from aru.detectors.forest import amps, modulation, pitch, preprocessing, relative
 from aru.detectors.forest.features import NAMES, SETTINGS, WINDOW_FRAMES
+from aru.detectors.forest.scorer import STRETCH
 from aru.detectors.forest.trees import Tree, packed_table, read_trees
 from aru.detectors.model_file import ModelFile
 from aru.detectors.spectrogram import BIN_FREQUENCIES_HZ, BIN_HZ
@@ -24,7 +25,8 @@ def source(file: ModelFile, codegen: Codegen) -> Generated:
         for name in ("offset", "scale")
     }
     trees = (_branches if codegen is Codegen.M2CGEN else packed_table)(read_trees(file))
-    return Generated(runtime=("forest",), tables=quantiser) | _features() | trees
+    macros = {"VOTE_STRETCH": float(file.settings.get(STRETCH, 1))}
+    return Generated(runtime=("forest",), macros=macros, tables=quantiser) | _features() | trees
 
 
 def _branches(trees: list[Tree]) -> Generated:

@@ -1,4 +1,4 @@
-"""The random forest at run time. From the quantised features on, all of it is integer arithmetic."""
+"""The random forest at run time. From the quantised features to the votes, it is integer arithmetic."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from aru.detectors.model_file import ModelFile
 
 MAX_DEPTH = 8
 LEVELS = 255
+# A setting: the score lies so many times further from a half than the mean vote does.
+STRETCH = "vote_stretch"
 
 
 def companded(features: Floats) -> Floats:
@@ -32,6 +34,7 @@ class Forest:
         if tuple(file.settings["features"]) != NAMES:
             raise ValueError("its features are not those of this version")
         self.file = file
+        self._stretch = float(file.settings.get(STRETCH, 1))
         arrays = file.arrays
         self._offset, self._scale = arrays["offset"], arrays["scale"]
         self._roots, self._feature = arrays["roots"].astype(np.intp), arrays["feature"].astype(np.intp)
@@ -39,16 +42,24 @@ class Forest:
         self._children = np.column_stack([arrays["left"], arrays["right"]]).astype(np.intp).ravel()
 
     def scorer(self) -> "_Scorer":
-        return _Scorer(ForestInput(), lambda features: self.predict(self.quantise(features)))
+        return _Scorer(ForestInput(), self._score)
 
     def quantise(self, features: Floats) -> NDArray[np.uint8]:
         return quantise(features, self._offset, self._scale)
 
-    def predict(self, levels: NDArray[np.uint8]) -> float:
+    def leaves(self, levels: NDArray[np.uint8]) -> NDArray[np.intp]:
         nodes = self._roots
         for _ in range(MAX_DEPTH):
             nodes = self._children[2 * nodes + (levels[self._feature[nodes]] > self._split[nodes])]
-        return int(self._vote[nodes].sum()) / (LEVELS * len(nodes))
+        return nodes
+
+    def predict(self, levels: NDArray[np.uint8]) -> float:
+        """The mean vote."""
+        return int(self._vote[self.leaves(levels)].sum()) / (LEVELS * len(self._roots))
+
+    def _score(self, features: Floats) -> float:
+        vote = self.predict(self.quantise(features))
+        return min(max(vote + (self._stretch - 1) * (vote - 0.5), 0.0), 1.0)
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,11 @@ from sklearn.ensemble import RandomForestClassifier
 
 from aru.detectors.forest.features import NAMES
 from aru.detectors.forest.scorer import Forest
-from aru.detectors.forest.training import MAX_LEAVES, tree_arrays
+from aru.detectors.forest.shipped import refitted
+from aru.detectors.forest.training import MAX_LEAVES, fit_forest, tree_arrays
 from aru.detectors.loading import load_model
 from aru.detectors.model_file import ModelFile
+from aru.evaluation.metrics import auc
 
 
 def test_our_walk_gives_scikit_learns_probabilities():
@@ -28,3 +30,14 @@ def test_the_shipped_forest_has_500_capped_trees_of_depth_8():
         nodes = list(reached[-1])
         reached.append({*arrays["left"][nodes].tolist(), *arrays["right"][nodes].tolist()})
     assert reached[7] != reached[8] == reached[9]
+
+
+def test_refitted_votes_judge_new_rows_better():
+    features = np.random.default_rng(0).random((3000, len(NAMES)), np.float32)
+    truth = (features[:, :20].sum(axis=1) > 10).astype(np.int8)
+    grown = fit_forest(features[:2000], truth[:2000], seed=0)
+    before, after = (
+        auc(truth[2000:], np.array([forest.predict(row) for row in forest.quantise(features[2000:])]))
+        for forest in map(Forest, (grown, refitted(grown, features[:2000], truth[:2000])))
+    )
+    assert after > before + 0.005
