@@ -1,4 +1,4 @@
-"""What both shipped models promise."""
+"""What all the shipped models promise."""
 
 import subprocess
 import sys
@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from aru.detectors.loading import SHIPPED_MODELS, load_model
 from aru.labels.collection import read_labelled
 from aru.pipeline.scoring import ScoreStream, score
-from benchmarks import robustness
+from benchmarks import robustness, speech
 from benchmarks.figures import measure
 from tests.needs import ROOT
 
@@ -100,17 +100,49 @@ def test_low_voices_count(data):
     assert sum(flags(cnn, *soundfile.read(each.path)).any() for each in low) >= 13
 
 
-@pytest.mark.parametrize(
-    ("name", "auc", "recall", "dcase_auc", "noise"),
-    # DCASE falls short of its aims of 0.88 and 0.95; its floor here only guards against getting worse.
-    [("forest", 0.93, 0.85, 0.85, 0.18), ("cnn", 0.96, 0.88, 0.85, 0.10)],
-)
-def test_accuracy_holds(data, name, auc, recall, dcase_auc, noise):
-    figures = measure(load_model(name), data)
-    assert figures.nips4b_auc >= auc
-    assert figures.nips4b_recall >= recall
-    assert figures.dcase_auc >= dcase_auc
-    assert figures.noise_flagged <= noise
+# A little under what docs/accuracy.md reports, so that no change makes a model worse unnoticed.
+FLOORS = {
+    "World calls kept": {"cnn": 0.975, "cnn-micro": 0.975, "forest": 0.975},
+    "Other voices kept": {"cnn": 0.97, "cnn-micro": 0.97, "forest": 0.97},
+    "Soundscape calls kept": {"cnn": 0.83, "cnn-micro": 0.85, "forest": 0.9},
+    "Mallard calls kept": {"cnn": 0.9, "cnn-micro": 0.9, "forest": 0.9},
+    "NIPS4B calls kept": {"cnn": 0.97, "cnn-micro": 0.96, "forest": 0.97},
+    "NIPS4B recall": {"cnn": 0.9, "cnn-micro": 0.88, "forest": 0.9},
+    "NIPS4B AUC": {"cnn": 0.97, "cnn-micro": 0.96, "forest": 0.97},
+    "DCASE AUC": {"cnn": 0.85, "cnn-micro": 0.85, "forest": 0.85},
+}
+CEILINGS = {
+    "Noise flagged": {"cnn": 0.12, "cnn-micro": 0.125, "forest": 0.145},
+    "Wild noise flagged": {"cnn": 0.125, "cnn-micro": 0.15, "forest": 0.175},
+}
+
+
+def test_accuracy_holds(model, data):
+    figures, name = measure(model, data), model.file.name
+    assert not {each: figures[each] for each, floor in FLOORS.items() if figures[each] < floor[name]}
+    assert not {each: figures[each] for each, ceiling in CEILINGS.items() if figures[each] > ceiling[name]}
+
+
+@pytest.mark.parametrize("name", ["cnn", "cnn-micro"])
+def test_speech_is_muted_and_owls_are_not(name, data):
+    figures = speech.measure(load_model(name), data)
+    assert figures.speech_stored <= 0.05
+    assert figures.quieter_speech_stored <= 0.3
+    assert figures.other_voices_muted <= 0.015
+
+
+@pytest.mark.parametrize("name", ["cnn", "cnn-micro"])
+@pytest.mark.parametrize("period_s", [4, 7])
+def test_a_wailing_siren_raises_no_flag(name, period_s):
+    time = np.arange(20 * RATE) / RATE
+    phase = 2 * np.pi * np.cumsum(1000 + 400 * np.sin(2 * np.pi * time / period_s)) / RATE
+    siren = 0.1 * np.sin(phase) + 0.02 * np.sin(3 * phase)
+    assert not flags(load_model(name), siren + np.random.default_rng(0).normal(0, 0.003, len(time))).any()
+
+
+def test_fifteen_minutes_of_faint_hiss_raise_no_flag(model):
+    hiss = np.round(np.random.default_rng(1).normal(0, 3, 900 * 16_000)) / 2**15
+    assert not flags(model, hiss, 16_000).any()
 
 
 def test_the_card_inside_is_the_one_beside(model):
