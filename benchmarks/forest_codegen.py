@@ -8,7 +8,7 @@ takes some minutes.
 
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from aru.cost import cortex_m4
 from aru.cost.audio import bench_audio
 from aru.detectors.forest.branches import fitted_tree
 from aru.detectors.forest.features import NAMES
-from aru.detectors.forest.scorer import LEVELS
+from aru.detectors.forest.scorer import LEVELS, STRETCH
 from aru.detectors.forest.trees import read_trees
 from aru.detectors.loading import load_model
 from aru.export.folder import export
@@ -98,7 +98,8 @@ def _classifier(file):
 
 def compare(file, forms, scratch):
     """Yields each form's name and result. Flash is what it adds to an export that has no forest."""
-    wav = scratch / "bench.wav"
+    # Scores are then the mean votes themselves.
+    file, wav = replace(file, settings={**file.settings, STRETCH: 1}), scratch / "bench.wav"
     soundfile.write(wav, bench_audio(RATE_HZ), RATE_HZ)
     packed_table(file, scratch / "none")
     (scratch / "none/src/aru_trees.c").write_text(NO_PREDICT)

@@ -114,7 +114,7 @@ def long_files(folder, sound, wheel):
     yield "One hour", "", times_real(3_600, hour)
     yield "BirdNET 2.4's inference", "", times_real(3_600, birdnet)
     ratio = f"{birdnet.wall_s / hour.wall_s:.1f} times ({birdnet.cpu_s / hour.cpu_s:.1f} by CPU time)"
-    yield "Speed against BirdNET", "10 times or more", ratio
+    yield "Speed against BirdNET", "12 times or more", ratio
     yield "Peak memory, one hour", "120 MB or less", f"{hour.peak_mb:.0f} MB"
     ten = detect(write_wav(path, sound, 36_000, every_s=600))
     yield "Peak memory, ten hours", "the same", f"{ten.peak_mb:.0f} MB"

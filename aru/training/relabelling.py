@@ -56,4 +56,5 @@ def _unlikely_calls(clip: Clip, bird: Floats, speech: Floats) -> np.ndarray:
 def _by_frame(scores: Floats, frames: int) -> Floats:
     """By (output, frame): the mean of the two windows that hold each frame."""
     padded = np.concatenate([scores[:1], scores, scores[-1:]])
-    return np.repeat((padded[:-1] + padded[1:]) / 2, HOP_FRAMES, axis=0)[:frames].T
+    by_hop = np.asarray((padded[:-1] + padded[1:]) / 2, np.float32)
+    return np.repeat(by_hop, HOP_FRAMES, axis=0)[:frames].T

@@ -166,6 +166,27 @@ class SceneMixer:
         return _mixed(scene, background, ratio / 10 ** rng.uniform(0.5, 3.2))
 
 
+def hiss_scene(rng: Generator) -> Scene:
+    """What a recorder hears for most of a season."""
+    is_white = rng.random() < 0.5
+    hiss = (
+        rng.standard_normal(SCENE_SAMPLES, np.float32)
+        if is_white
+        else synthetic.coloured_noise(rng, SCENE_SAMPLES)
+    )
+    return _plain_noise(effects.recorded(rng, hiss))
+
+
+def siren_scene(rng: Generator) -> Scene:
+    """Through a loudspeaker that is driven hard, which adds odd harmonics."""
+    sound = synthetic.siren(rng, SCENE_SAMPLES)
+    sound = sound + rng.uniform(-0.5, 0.5) * sound**3
+    if rng.random() < 0.5:
+        sound = effects.recoloured(rng, sound, echo_chance=0.5)
+    hiss = synthetic.coloured_noise(rng, SCENE_SAMPLES) * 10 ** rng.uniform(-2.3, 0)
+    return _plain_noise(effects.recorded(rng, sound / sound.std() + hiss))
+
+
 def _draw(rng: Generator, pools: Sequence[_Pool]) -> Clip:
     return pools[int(rng.integers(len(pools)))].draw(rng)
 

@@ -32,8 +32,8 @@ SEED = 0
 KIND_OF = {"cnn": "cnn", "cnn-micro": "cnn", "forest": "forest"}
 # No model learns from this share of the recordings. `benchmarks.thresholds` chooses the thresholds on it.
 VALIDATION_SHARE = 0.15
-THRESHOLDS = {"cnn": 0.5, "cnn-micro": 0.5, "forest": 0.5}
-SPEECH_THRESHOLDS = {"cnn": 0.9, "cnn-micro": 0.94}
+THRESHOLDS = {"cnn": 0.45, "cnn-micro": 0.42, "forest": 0.5}
+SPEECH_THRESHOLDS = {"cnn": 0.92, "cnn-micro": 0.94}
 UTTERANCES = 200
 
 # A recorder never hears these, and many sound like a duck or a rail.

@@ -36,7 +36,7 @@ def with_speech_truth(clip: Clip) -> Clip:
         power = clip.samples.reshape(-1, FRAME_SAMPLES).var(axis=1)
         is_loud = power > np.percentile(power, 95) / 10 ** (_SPOKEN_RANGE_DB / 10)
         return replace(clip, speech=np.where(is_loud, SPEECH, UNSURE).astype(np.int8))
-    is_human = any(each.label in _HUMAN for each in (recording, *(recording.events or ())))
+    is_human = recording.label in _HUMAN or any(event.label in _HUMAN for event in recording.events or ())
     return replace(clip, speech=np.full_like(clip.speech, UNSURE if is_human else NO_SPEECH))
 
 

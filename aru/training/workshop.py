@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from aru.training.clips import Clip
 
 Arrays = Mapping[str, NDArray[Any]]
-Given, Made = TypeVar("Given"), TypeVar("Made")
+Given = TypeVar("Given")
+Made = TypeVar("Made")
 
 
 class Workshop:

@@ -166,7 +166,7 @@ def test_a_user_trains_eleaf_then_detects_benches_and_cannot_export(aru, site, t
         ("--frontend mel --alternate", "mel learns nothing"),
         ("--frontend-lr-factor nan", "Give 0 to 100"),
         ("--frontend td --plot f.doc", "Cannot draw"),
-        ("--frontend leaf --from cnn", "not one with leaf"),
+        ("--frontend leaf --from cnn", "with leaf can only be trained from nothing"),
     ],
 )
 def test_options_that_would_do_nothing_are_refused(aru, site, tmp_path, options, message):

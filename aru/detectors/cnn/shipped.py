@@ -19,7 +19,7 @@ from aru.detectors.model_file import ModelFile
 from aru.detectors.spectrogram import Framing, widening_edge_bins
 from aru.training.clips import Clip
 from aru.training.progress import counting
-from aru.training.scenes import SceneMixer
+from aru.training.scenes import SceneMixer, hiss_scene, siren_scene
 from aru.training.workshop import Arrays, Workshop, side_by_side
 
 # The maxima over bands let one filter serve voices of any pitch.
@@ -67,6 +67,12 @@ TEACHERS, TEACHER_WIDTHS, TEACHER_STEPS = 2, (32, 48, 64, 64, 96, 96, 64), 8_000
 # Two threads each mix this many.
 SCENES_PER_PART = 60_000
 JUDGE_STEPS, JUDGE_SCENES = 2_500, 15_000
+# A last, gentle lesson adds the hardest share of these scenes to some of the others. A rare false alarm
+# in hiss comes every few minutes in the field, and a siren's slow wail is too like a whistle.
+MINED_SCENES, HARDEST_SHARE = {hiss_scene: 12_000, siren_scene: 3_000}, 0.15
+REVISED_SCENES, REVISION_STEPS, REVISION_RATE = 30_000, 1_200, 6e-4
+# Pushing them any lower would cost faint birds.
+_NOTHING_LOGIT = -4.5
 _SAMPLE_SCENES = 512
 
 
@@ -97,7 +103,27 @@ def rebuild(name: str, workshop: Workshop) -> ModelFile:
         return {**learn(prune(full, pupil.pruned_widths, inputs), late, rng).arrays(), "inputs": inputs}
 
     arrays = workshop.stage(name, trained)
-    return quantise(Weights.from_arrays(arrays, pupil.architecture), arrays["inputs"], {})
+    weights = Weights.from_arrays(arrays, pupil.architecture)
+    revised = workshop.stage(f"{name}-revised", partial(_revised, workshop, name, weights))
+    return quantise(Weights.from_arrays(revised, pupil.architecture), arrays["inputs"], {})
+
+
+def _revised(workshop: Workshop, name: str, weights: Weights, rng: Generator) -> Arrays:
+    count, features = workshop.scaled(REVISED_SCENES), weights.architecture.features
+    answers, examples = _answers(workshop)[:count], _scenes(workshop, name)
+    scaled, truth = [examples.scaled[:count]], [examples.truth[:count]]
+    for make, candidates in MINED_SCENES.items():
+        count = workshop.scaled(candidates)
+        (mined,) = band_examples([features], (make(rng) for _ in counting("Mining scenes", count)), count)
+        highest = answers_of(weights, mined)[..., 0].max(axis=(1, 2))
+        is_hard = highest >= np.quantile(highest, 1 - HARDEST_SHARE)
+        scaled.append(mined.scaled[is_hard])
+        truth.append(mined.truth[is_hard])
+    examples = BandExamples(features, np.concatenate(scaled), np.concatenate(truth))
+    nothing = np.full((len(examples.truth) - len(answers), *answers.shape[1:]), _NOTHING_LOGIT, np.float32)
+    answers, steps = np.concatenate([answers, nothing]), workshop.scaled(REVISION_STEPS)
+    lesson = Lesson(f"Revising {name}", examples, steps, answers=answers, learning_rate=REVISION_RATE)
+    return learn(weights, lesson, rng).arrays()
 
 
 def _answers(workshop: Workshop) -> Floats:

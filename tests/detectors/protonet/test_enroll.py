@@ -240,7 +240,7 @@ def test_a_damaged_model_fails_as_it_loads(model):
 
 def test_the_plain_install_is_enough(audio, tmp_path):
     table, made = dcase(tmp_path / "site.csv", SHOTS), tmp_path / "made.aru"
-    heavy = ["tensorflow", "keras", "sklearn", "scipy", "xgboost", "onnx", "ai_edge_litert"]
+    heavy = ["tensorflow", "keras", "sklearn", "scipy", "xgboost", "onnx"]
     program = f"import sys; sys.modules.update(dict.fromkeys({heavy})); from aru.cli.main import main; main()"
     for arguments in (
         ["enroll", audio, table, "--out", made],

@@ -34,7 +34,7 @@ class BandExamples:
     truth: Truth
 
     def log_bands(self, chosen: np.ndarray) -> Floats:
-        return np.divide(self.scaled[chosen], _LOG_STEPS, dtype=np.float32)
+        return np.asarray(np.divide(self.scaled[chosen], _LOG_STEPS, dtype=np.float32))
 
     def recoloured(self, rng: Generator, chosen: np.ndarray) -> Floats:
         """A little higher or lower in pitch, and through other microphones."""
@@ -42,7 +42,7 @@ class BandExamples:
         bands = np.arange(count)
         moved = np.rint(bands + rng.integers(-2, 3) * np.minimum(3 * bands / count, 1)).clip(0, count - 1)
         tones = rng.normal(0, 0.4, (len(chosen), 1, 4)) @ np.cos(np.outer(range(1, 5), np.pi * bands / count))
-        return self.log_bands(chosen).take(moved.astype(int), axis=2) + tones.astype(np.float32)
+        return np.asarray(self.log_bands(chosen).take(moved.astype(int), axis=2) + tones.astype(np.float32))
 
     def shifted(self, rng: Generator, chosen: np.ndarray) -> tuple[Floats, Truth]:
         """Recoloured, and a little earlier or later too."""

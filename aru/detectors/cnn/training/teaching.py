@@ -42,6 +42,7 @@ class Lesson:
     fading_share: float = 0.7
     # The teachers' logits, by (scene, window, 1, output).
     answers: Floats | None = None
+    learning_rate: float = LEARNING_RATE
 
 
 def untrained(architecture: Architecture, widths: Sequence[int], rng: Generator) -> Weights:
@@ -92,7 +93,7 @@ def learn(start: Weights, lesson: Lesson, rng: Generator) -> Weights:
             log_bands, truth = examples.recoloured(rng, chosen), examples.truth[chosen]
             answers = lesson.answers[chosen]
         left = (1 - done / lesson.steps) / max(lesson.fading_share, 1e-9)
-        rate = tf.constant(LEARNING_RATE * min((done + 1) / WARMUP_STEPS, 1.0, left))
+        rate = tf.constant(lesson.learning_rate * min((done + 1) / WARMUP_STEPS, 1.0, left))
         step(network_input(log_bands, architecture.features), truths_for(architecture, truth), answers, rate)
     return weights_of(network, architecture)
 
