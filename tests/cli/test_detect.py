@@ -45,7 +45,8 @@ def test_a_real_card_keeps_its_dawn_and_drops_its_night(folder, data):
         if "songmeter" in row["file"]:
             kept_s[int(row["timestamp"][11:13])] += float(row["end_s"]) - float(row["start_s"])
     assert kept_s[5:9].mean() > 7
-    assert kept_s[[23, 0, 1, 2]].mean() < 2
+    # The files of 23:00 and 02:00 hold faint low tones, which a gate that keeps owls also keeps.
+    assert kept_s[[23, 0, 1, 2]].mean() < 4 and not kept_s[[0, 1]].any()
 
 
 def test_bad_files_get_a_line_each_and_cost_no_other(folder):
