@@ -196,7 +196,7 @@ def _plain_noise(samples: Floats) -> Scene:
     return Scene(samples, nothing, nothing)
 
 
-def _voiced(scene: Scene | Clip) -> np.ndarray:
+def _voiced(scene: Scene) -> np.ndarray:
     return np.asarray((scene.truth == BIRD) | (scene.speech == SPEECH))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -92,8 +92,14 @@ def judges(workshop: Workshop, folds: Sequence[Sequence[Clip]]) -> list[ModelFil
 def rebuild(name: str, workshop: Workshop) -> ModelFile:
     pupil = PUPILS[name]
 
+    @cache
+    def taught() -> tuple[BandExamples, Floats]:
+        """The scenes fill gigabytes, so they are read once, and only if a stage is still to do."""
+        scenes = _scenes(workshop)
+        return scenes[name], _answers(workshop, scenes["cnn"])
+
     def trained(rng: Generator) -> Arrays:
-        answers, examples = _answers(workshop), _scenes(workshop, name)
+        examples, answers = taught()
         steps = workshop.scaled(pupil.steps)
         early_steps = max(1, round(steps * FULL_WIDTH_SHARE))
         early = Lesson(f"Training {name}", examples, early_steps, fading_share=0.1, answers=answers)
@@ -104,13 +110,15 @@ def rebuild(name: str, workshop: Workshop) -> ModelFile:
 
     arrays = workshop.stage(name, trained)
     weights = Weights.from_arrays(arrays, pupil.architecture)
-    revised = workshop.stage(f"{name}-revised", partial(_revised, workshop, name, weights))
+    revised = workshop.stage(f"{name}-revised", lambda rng: _revised(workshop, name, weights, *taught(), rng))
     return quantise(Weights.from_arrays(revised, pupil.architecture), arrays["inputs"], {})
 
 
-def _revised(workshop: Workshop, name: str, weights: Weights, rng: Generator) -> Arrays:
+def _revised(
+    workshop: Workshop, name: str, weights: Weights, examples: BandExamples, answers: Floats, rng: Generator
+) -> Arrays:
     count, features = workshop.scaled(REVISED_SCENES), weights.architecture.features
-    answers, examples = _answers(workshop)[:count], _scenes(workshop, name)
+    answers = answers[:count]
     scaled, truth = [examples.scaled[:count]], [examples.truth[:count]]
     for make, candidates in MINED_SCENES.items():
         count = workshop.scaled(candidates)
@@ -126,9 +134,8 @@ def _revised(workshop: Workshop, name: str, weights: Weights, rng: Generator) ->
     return learn(weights, lesson, rng).arrays()
 
 
-def _answers(workshop: Workshop) -> Floats:
+def _answers(workshop: Workshop, examples: BandExamples) -> Floats:
     """The teachers' mean logits for every scene."""
-    examples = _scenes(workshop, "cnn")
 
     def trained(index: int, rng: Generator) -> Arrays:
         lesson = Lesson(f"Training teacher {index}", examples, workshop.scaled(TEACHER_STEPS))
@@ -139,7 +146,7 @@ def _answers(workshop: Workshop) -> Floats:
     return np.asarray(np.mean([each["answers"] for each in stages], axis=0))
 
 
-def _scenes(workshop: Workshop, name: str) -> BandExamples:
+def _scenes(workshop: Workshop) -> dict[str, BandExamples]:
     """All networks learn from the same scenes, each through its own features."""
     wanted = {each: pupil.architecture.features for each, pupil in PUPILS.items()}
 
@@ -148,8 +155,8 @@ def _scenes(workshop: Workshop, name: str) -> BandExamples:
         return {"truth": examples[0].truth} | {key: e.scaled for key, e in zip(wanted, examples, strict=True)}
 
     parts = side_by_side(lambda index: workshop.stage(f"scenes-{index}", mixed), range(2))
-    scaled, truth = (np.concatenate([part[key] for part in parts]) for key in (name, "truth"))
-    return BandExamples(wanted[name], scaled, truth)
+    joined = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    return {name: BandExamples(features, joined[name], joined["truth"]) for name, features in wanted.items()}
 
 
 def _mixed(wanted: list[Features], clips: Sequence[Clip], count: int, rng: Generator) -> list[BandExamples]:
