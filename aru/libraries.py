@@ -3,21 +3,29 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 from aru.errors import AruError
 
 
 @contextmanager
 def importing_extra(extra: str, needed_by: str) -> Iterator[None]:
-    """Imports in here are quiet, and a missing one says what to install."""
-    # Read when TensorFlow loads. Its start-up chatter would bury our own messages.
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    """A missing import in here says what to install."""
     try:
         yield
     except ModuleNotFoundError as error:
         raise AruError(
             f'{needed_by} needs {error.name}. In aru\'s folder, run: pip install ".[{extra}]"'
         ) from error
+
+
+def load_tensorflow() -> None:
+    """Call this before the first import of TensorFlow or Keras, whose start-up would bury our own messages."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # oneDNN's convolutions train our networks nearly twice as fast. Only some processors get them unasked.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    with without_native_messages():
+        import_module("tensorflow")
 
 
 @contextmanager

@@ -26,6 +26,9 @@ class EarlierModel(NamedTuple):
 EARLIER_MODELS = {
     "6489a6e3f9060ce7768dc9501e1cf99f99a52a5b24c4ed8bd4421575bde8c153": EarlierModel("cnn", 0.4),
     "0d95355174b37fe740afbcca619be90a07adb5e0ae5d43f3a9f85c6681c0baba": EarlierModel("forest", 0.47),
+    "c370034b5ec470cf41aab8f09b56ca393493245f7c28c8b486d47c116489fd1c": EarlierModel("cnn", 0.45),
+    "1a4fa7efd75645809c2d540e0d52fe5ada5bd7b41c140dfb84bfbd5915a9ce58": EarlierModel("cnn-micro", 0.42),
+    "a457f4fbeb47de2f9bf06e6da093c71ac4fcd9c8ecc77fc6c2553936fe51a0d3": EarlierModel("forest", 0.5),
 }
 
 

@@ -19,3 +19,12 @@ def sweeps_in_hiss(seed, duration_s, starts_s):
 
 def probe():
     return sweeps_in_hiss(100, 12.3, (1.1, 1.6, 4.4, 7.0, 7.4, 7.8, 11.2))
+
+
+def probe_at(rate_hz):
+    """The probe at a higher rate, with a tone at 9 kHz that shows which filter brought it down again."""
+    sound = probe() / 2**15
+    count = len(sound) * rate_hz // RATE_HZ
+    time_s = np.arange(count) / rate_hz
+    tone = 0.3 * np.sin(2 * np.pi * 9000 * time_s) * np.sin(np.pi * time_s) ** 32
+    return (np.fft.irfft(np.fft.rfft(sound), count) * rate_hz / RATE_HZ + tone).astype(np.float32)

@@ -14,7 +14,7 @@ from aru.detectors.protonet.examples import frames_within, read_bands
 from aru.detectors.protonet.features import FrameSpan
 from aru.errors import AruError
 from aru.labels.dcase import COLUMNS, SHOTS, Span, Task
-from aru.libraries import importing_extra
+from aru.libraries import importing_extra, load_tensorflow
 from aru.results.text import path_cell, seconds
 from aru.studies.fewshot.postprocessing import FrameVerdicts, events
 
@@ -44,6 +44,8 @@ def finder(method: Method, encoder: Path | None = None) -> Finder:
     if encoder:
         raise AruError(f"The method {method} has no encoder. Leave out --encoder or --method.")
     with importing_extra("train", f"The method {method}"):
+        if method is Method.SCRATCH:
+            load_tensorflow()
         find: Finder = import_module(f"aru.studies.fewshot.{_MODULES[method]}").find
     return find
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from aru.detectors.cnn.training import STEPS
 from aru.detectors.model_file import ModelFile
+from aru.libraries import load_tensorflow
 from aru.studies.front_ends.movement import Movement
 from aru.studies.front_ends.options import WITH_LEARNED_FILTERBANK, FrontEndDesign
 from aru.training.custom import fit_and_validate
@@ -17,6 +18,7 @@ def train(plan: Plan, design: FrontEndDesign) -> ModelFile:
 
 
 def _fit(plan: Plan, design: FrontEndDesign, mixer: SceneMixer) -> ModelFile:
+    load_tensorflow()
     from aru.studies.waveform_cnn.recipe import train_waveform_cnn
 
     file = train_waveform_cnn(mixer, design, plan.steps or STEPS, plan.seed)

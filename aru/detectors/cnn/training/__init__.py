@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from aru.detectors.model_file import ModelFile
+from aru.libraries import load_tensorflow
 from aru.training.custom import fit_and_validate
 from aru.training.plan import Plan, Strategy
 from aru.training.scenes import SceneMixer
@@ -20,6 +21,7 @@ def train(plan: Plan) -> ModelFile:
 
 
 def _fit(plan: Plan, mixer: SceneMixer) -> ModelFile:
+    load_tensorflow()
     from aru.detectors.cnn.training.trainer import train_cnn
 
     file = train_cnn(mixer, plan.steps or STEPS, plan.seed, plan.strategy)
@@ -27,6 +29,7 @@ def _fit(plan: Plan, mixer: SceneMixer) -> ModelFile:
 
 
 def _fine_tuner(base: ModelFile, steps: int, seed: int) -> Callable[[SceneMixer], ModelFile]:
+    load_tensorflow()
     from aru.detectors.cnn.training.fine_tuning import FineTuner
 
     return FineTuner(base, steps, seed).tuned

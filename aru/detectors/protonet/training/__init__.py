@@ -10,6 +10,7 @@ from aru.detectors.protonet.training.sounds import load_sounds
 from aru.labels.collection import read_labelled
 from aru.labels.dcase import read_training_set
 from aru.labels.recording import LabelledRecording
+from aru.libraries import load_tensorflow
 from aru.training.plan import Plan
 
 EPISODES = 1000
@@ -17,6 +18,7 @@ EPISODES = 1000
 
 def train(plan: Plan) -> ModelFile:
     recordings = _read_recordings(plan.paths, plan.split)
+    load_tensorflow()
     from aru.detectors.protonet.training.recipe import train_encoder
 
     sounds, episodes = load_sounds(recordings, plan.channel), plan.steps or EPISODES

@@ -1,6 +1,6 @@
-"""Make a release's output folders, and the ids that its report gave their rows, with its own code:
+"""Make the output folders of aru 0.1.0, and the ids that its report gave their rows, with its own code:
 
-PYTHONPATH=CHECKOUT python tests/released/make_folders.py tests/released/VERSION/folders
+PYTHONPATH=CHECKOUT python tests/released/make_0_1_0_folders.py NEW_FOLDER
 """
 
 import json

@@ -1,6 +1,6 @@
-"""Make a release's model files and their scores, with that release's own code:
+"""Make the model files of aru 0.1.0 and their scores, with that release's own code:
 
-PYTHONPATH=CHECKOUT python tests/released/make.py tests/released/VERSION
+PYTHONPATH=CHECKOUT python tests/released/make_0_1_0_models.py NEW_FOLDER
 """
 
 import json

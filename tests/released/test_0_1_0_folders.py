@@ -1,4 +1,4 @@
-"""Output folders and a config as a release wrote them. `make_folders.py` made them, once and for all."""
+"""Output folders and a config as aru 0.1.0 wrote them. `make_0_1_0_folders.py` made them."""
 
 import json
 import shutil
