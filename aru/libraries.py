@@ -20,12 +20,12 @@ def importing_extra(extra: str, needed_by: str) -> Iterator[None]:
 
 
 def load_tensorflow() -> None:
-    """Call this before the first import of TensorFlow or Keras, whose start-up would bury our own messages."""
+    """Call this before importing TensorFlow or Keras, whose start-up would bury our own messages."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # oneDNN's convolutions train our networks nearly twice as fast. Only some processors get them unasked.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     with without_native_messages():
-        import_module("tensorflow")
+        import_module("tensorflow").get_logger().setLevel("ERROR")
 
 
 @contextmanager

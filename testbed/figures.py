@@ -21,7 +21,14 @@ NOISE_CLASSES = (
     *("speech", "train", "church_bells"),
 )
 THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
-TRADED = ("World calls kept", "Other voices kept", "NIPS4B calls kept", "Noise flagged", "Wild noise flagged")
+TRADED = (
+    "World calls kept",
+    "Other voices kept",
+    "NIPS4B calls kept",
+    "Night calls kept",
+    "Noise flagged",
+    "Wild noise flagged",
+)
 
 
 @dataclass(frozen=True)

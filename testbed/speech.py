@@ -2,10 +2,12 @@
 
 import csv
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 import soundfile
 import soxr
+from scipy.signal import fftconvolve
 
 import aru
 from aru.audio.samples import AudioFormat, Encoding
@@ -13,27 +15,36 @@ from aru.audio.source import Source
 from aru.labels.collection import read_labelled
 from aru.pipeline.loop import Detector
 from aru.pipeline.segments import Muted
+from aru.training.effects import Echo
 
 DAWN = "cards/songmeter/S4A03895_20190522_060000.wav"
 # The Song Meter's, at which everything is mixed.
 MIX_RATE_HZ = 22_000
 TENTH_FRAMES = MIX_RATE_HZ // 10
+# The folders of audiobooks, and of children and adults at phones, in meetings and saying short phrases.
+READERS, PEOPLE = ("other", "wild"), ("voices",)
 LEVELS_DB = {"as loud as the birds": 0, "10 dB quieter": -10}
 SPOKEN_RANGE_DB = 13
+# A distant voice gets each of these in turn.
+ECHOES = (Echo(0.4, level_db=-3), Echo(0.6, level_db=0), Echo(1.2, level_db=0), Echo(1.0, level_db=5))
 
 
 @dataclass(frozen=True)
 class SpeechFigures:
     speech_stored: float
     quieter_speech_stored: float
+    close_phrases_stored: float
+    distant_speech_stored: float
     other_voices_muted: float
 
 
 def measure(model, data, clips=None):
-    """The three plain figures, of all the recordings or of so many of each kind."""
+    """The plain figures, of all the recordings or of so many of each kind."""
     gate, voices = Gate(model), read_voices(data, clips)
     stored = (speech_stored(gate, mixtures(voices, data, level_db)) for level_db in LEVELS_DB.values())
-    return SpeechFigures(*stored, time_muted(gate, other_voices(data, clips)))
+    people = read_voices(data, clips, PEOPLE)
+    close, distant = (speech_stored(gate, mixtures(people, data, 0, echoes)) for echoes in ((), ECHOES))
+    return SpeechFigures(*stored, close, distant, time_muted(gate, other_voices(data, clips)))
 
 
 class Gate:
@@ -67,8 +78,8 @@ def spread(items, count):
     return items if count is None else items[:: max(1, len(items) // count)][:count]
 
 
-def read_voices(data, clips):
-    recordings = read_labelled([data / "other", data / "wild"], "test")
+def read_voices(data, clips, folders=READERS):
+    recordings = read_labelled([data / folder for folder in folders], "test")
     paths = [each.path for each in recordings if each.label == "speech"]
     return [soxr.resample(*read_mono(path), MIX_RATE_HZ) for path in spread(paths, clips)]
 
@@ -80,11 +91,17 @@ def other_voices(data, clips):
     return [read_mono(data / "world" / name) for name in spread(names, clips)]
 
 
-def mixtures(voices, data, level_db):
+def from_afar(voices, echoes, rate_hz):
+    rng = np.random.default_rng(0)
+    pairs = zip(voices, cycle(echoes), strict=False)
+    return [fftconvolve(voice, echo.response(rng, rate_hz))[: len(voice)] for voice, echo in pairs]
+
+
+def mixtures(voices, data, level_db, echoes=()):
     """Each voice, and that voice over the dawn chorus, which is looped if it is too short."""
     chorus = soxr.resample(*read_mono(data / DAWN), MIX_RATE_HZ)
     pairs = []
-    for voice in voices:
+    for voice in from_afar(voices, echoes, MIX_RATE_HZ) if echoes else voices:
         birds = np.resize(chorus, len(voice))
         pairs.append((voice, birds + voice * (10 ** (level_db / 20) * birds.std() / voice.std())))
     return pairs

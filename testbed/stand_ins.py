@@ -83,8 +83,8 @@ def gate_and_birds(path, days):
     for day in days:
         random = np.random.default_rng(day)
         for minute in range(6):
-            phase_s = (time_s + random.random()) % 0.6
-            cycles = random.normal(2600, 50) * phase_s + 2500 * phase_s**2
+            phase_s = (time_s + random.random()) % 0.8
+            cycles = random.normal(4200, 50) * phase_s - 5000 * phase_s**2
             squeak = np.sin(2 * np.pi * cycles) * np.sin(np.pi * np.minimum(phase_s / 0.2, 1))
             gate = 0.1 * squeak + random.normal(0, 0.01, len(time_s))
             write_sound(path / f"202405{day:02}_14{minute:02}00.wav", gate)
@@ -107,15 +107,20 @@ def quacks(seed, sweep=sweeps.RISE):
 
 
 def other_ponds(path, block):
-    """The last has another bird."""
-    for seed, sweep in enumerate([sweeps.RISE, sweeps.RISE, (2900, 3900)], 1):
-        sweeps.write(path / f"{seed}.wav", quacks(seed, sweep))
+    for seed in range(1, 7):
+        sweeps.write(path / f"mallard-{seed}.wav", quacks(seed))
+        sweeps.write(path / f"other-{seed}.wav", quacks(10 + seed, (2900, 3900)))
+
+
+def evening(path, block):
+    voices = (sweeps.FALL, sweeps.spans(1, 5)), (sweeps.RISE, sweeps.spans(12, 5))
+    sweeps.write(path, sweeps.scene(20, *voices))
 
 
 def target_marks(path, block):
     table = []
     for row in rows(out := path.with_name("trial")):
-        mark, clip = "wrong" if row["file"].endswith("3.wav") else "right", out / row["clip"]
+        mark, clip = "right" if "mallard" in row["file"] else "wrong", out / row["clip"]
         table.append((row["id"], mark, row["label"], row["file"], clip, row["clip"], clip.stat().st_size))
     write_table(path, "id,mark,detected,file,path,clip,clip_bytes", table)
 
@@ -133,6 +138,7 @@ STAND_INS = {
         "pond.txt": lambda path, block: sweeps.audacity(path, mallard=sweeps.spans(1, 5)),
         "cards": other_ponds,
         "aru-marks.csv": target_marks,
+        "evening.wav": evening,
     },
     "firmware.md": {"dawn.wav": demo_minute},
 }

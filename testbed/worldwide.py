@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
+
 from aru.detectors.model import Model
 from aru.evaluation.noise import noise_scores
 from aru.evaluation.scored import ScoredRecording, score_recordings
@@ -14,6 +16,7 @@ from aru.evaluation.summary import audio_kept, calls_kept
 from aru.labels.collection import read_labelled
 from aru.labels.dcase import read_tasks
 from aru.labels.recording import Event, LabelledRecording
+from testbed.night import night_figures, night_scores
 
 TASK_BIRDS = {"Mallard": "anas_platyrhynchos", "Screaming piha": "ScreamingPiha"}
 MIN_CLASS_WINDOWS = 100
@@ -26,6 +29,8 @@ class WorldSets:
     soundscapes: list[ScoredRecording]
     by_task_bird: dict[str, list[ScoredRecording]]
     wild: list[ScoredRecording]
+    frogs: list[ScoredRecording]
+    night: dict[bool, np.ndarray]
 
 
 def score_world_sets(model: Model, data: Path) -> WorldSets:
@@ -42,6 +47,8 @@ def score_world_sets(model: Model, data: Path) -> WorldSets:
         soundscapes=score_recordings(model, marked_recordings(data / "soundscapes")),
         by_task_bird={bird: score_recordings(model, of_bird(prefix)) for bird, prefix in TASK_BIRDS.items()},
         wild=score_recordings(model, read_labelled([data / "wild"], "test")),
+        frogs=score_recordings(model, frogs_among(read_labelled([data / "other", data / "animals"], "test"))),
+        night=night_scores(model, read_labelled([data / "night"], "test")),
     )
 
 
@@ -53,6 +60,8 @@ def world_figures(sets: WorldSets, threshold: float) -> dict[str, float]:
         "Soundscape calls kept": calls_kept(sets.soundscapes, threshold),
         "Soundscape audio kept": audio_kept(sets.soundscapes, threshold),
         **{f"{bird} calls kept": calls_kept(each, threshold) for bird, each in sets.by_task_bird.items()},
+        **night_figures(sets.night, threshold),
+        "Frogs flagged": mean_flagged(sets.frogs, threshold),
         "Wild noise flagged": fmean(wild.values()),
         **{f"Flagged: wild {label}": share for label, share in wild.items()},
     }
@@ -63,6 +72,14 @@ def flagged_by_class(
 ) -> dict[str, float]:
     by_class = noise_scores(noise).items()
     return {label: float((each >= threshold).mean()) for label, each in by_class if len(each) >= min_windows}
+
+
+def frogs_among(recordings: Sequence[LabelledRecording]) -> list[LabelledRecording]:
+    return [each for each in recordings if each.label == "frog"]
+
+
+def mean_flagged(scored: Sequence[ScoredRecording], threshold: float) -> float:
+    return fmean((each.scores >= threshold).mean() for each in scored)
 
 
 def only_labelled(scored: Sequence[ScoredRecording], label: str) -> list[ScoredRecording]:

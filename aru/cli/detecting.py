@@ -215,7 +215,7 @@ def summary_lines(totals: Totals, wrote_clips: bool, was_muting: bool) -> Iterat
             f"{_size(totals.heard_bytes)} ({saved_bytes / totals.heard_bytes:.0%})."
         )
     else:
-        yield "Heard nothing, so this says nothing about birds."
+        yield "Heard nothing, so this says nothing about what was calling."
     if totals.lost_s:
         yield f"Lost {_duration(totals.lost_s)} to dead air or damage, which does not count as heard."
     if totals.skipped_s:

@@ -26,10 +26,13 @@ def showing_notices() -> Iterator[None]:
     log, handler = logging.getLogger("aru"), _Notices()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
+    # TensorFlow's converter gives the root logger a handler, which would print each notice again.
+    log.propagate = False
     try:
         yield
     finally:
         log.removeHandler(handler)
+        log.propagate = True
 
 
 @contextmanager

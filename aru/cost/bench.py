@@ -4,6 +4,7 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,13 @@ import soxr
 from numpy.typing import NDArray
 
 from aru.audio import demo
+from aru.audio.resampling import resample
 from aru.audio.samples import to_floats
-from aru.audio.windows import HOP_S, HOP_SAMPLES, RATE_HZ, Floats
+from aru.audio.windows import HOP_S, HOP_SAMPLES, RATE_HZ
 from aru.cost import cortex_m4
 from aru.cost.cycles import CORE_HZ
 from aru.cost.records import CORTEX_M4, HOST, STAGES, Cost, StageCost, Workload
+from aru.detectors.feature_settings import resampling_of
 from aru.detectors.kinds import kind_of
 from aru.detectors.loading import SHIPPED_ENCODERS, load_model, shipped_path
 from aru.detectors.model import Model
@@ -25,7 +28,6 @@ from aru.detectors.operations import Operations
 from aru.export.folder import export
 from aru.export.options import ExportTarget
 from aru.export.resampling import tap_count
-from aru.pipeline.scoring import ToModelRate
 
 _TIMINGS = 5
 _TRACED_S = 2
@@ -58,21 +60,20 @@ def host_cost(model: Model, samples: NDArray[np.int16], rate_hz: int) -> Cost:
     """The time of the Python detector, which is what runs on a desk or a Pi."""
     workload, floats = workload_of(model), to_floats(samples)
 
-    def resample() -> Floats:
-        resampler = ToModelRate(rate_hz)
-        return np.concatenate([resampler.push(floats), resampler.finish()])
-
-    resampled = resample()
+    to_model_rate = partial(resample, floats, rate_hz, resampling_of(model.file))
+    resampled = to_model_rate()
     inputs = workload.inputs(resampled)
     hops = len(samples) / rate_hz / HOP_S
     times_ms = (
-        _processor_ms(resample) / hops,
+        _processor_ms(to_model_rate) / hops,
         _processor_ms(lambda: workload.inputs(resampled)) / hops,
         _processor_ms(lambda: list(map(workload.predict, inputs))) / len(inputs),
     )
     stages = tuple(
         StageCost(stage, *operations, ms_per_window=time_ms)
-        for stage, operations, time_ms in zip(STAGES, _operations(workload, rate_hz), times_ms, strict=True)
+        for stage, operations, time_ms in zip(
+            STAGES, _operations(model, workload, rate_hz), times_ms, strict=True
+        )
     )
     counts = (*_whole(stages), *workload.isolated_operations)
     return Cost(model.file.name, HOST, rate_hz, stages, *counts, ms_per_window=sum(times_ms))
@@ -90,7 +91,7 @@ def cortex_m4_cost(model: Model, samples: NDArray[np.int16], rate_hz: int) -> Co
 
     by_stage = zip(
         STAGES,
-        _operations(workload, rate_hz),
+        _operations(model, workload, rate_hz),
         _shares(run.instructions, run.resampling_instructions, run.model_instructions),
         _shares(size.flash_bytes, size.resampling_flash_bytes, size.model_flash_bytes),
         _shares(run.state_bytes, run.resampling_state_bytes, run.model_state_bytes),
@@ -116,8 +117,9 @@ def cortex_m4_cost(model: Model, samples: NDArray[np.int16], rate_hz: int) -> Co
     )
 
 
-def _operations(workload: Workload, rate_hz: int) -> tuple[Operations, ...]:
-    resampling = Operations(0, 0 if rate_hz == RATE_HZ else tap_count(rate_hz) * HOP_SAMPLES)
+def _operations(model: Model, workload: Workload, rate_hz: int) -> tuple[Operations, ...]:
+    taps = 0 if rate_hz == RATE_HZ else tap_count(rate_hz, resampling_of(model.file))
+    resampling = Operations(0, taps * HOP_SAMPLES)
     return resampling, workload.feature_operations, workload.model_operations
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from aru.audio.resampling import Resampling
 from aru.audio.windows import HOP_SAMPLES, RATE_HZ, WINDOW_SAMPLES
 from aru.detectors import spectrogram
 from aru.detectors.model_file import ModelFile
@@ -12,6 +13,8 @@ from aru.errors import AruError
 FeatureSettings = Mapping[str, Any]
 # Their key in `ModelFile.settings`.
 FEATURE_SETTINGS = "feature_settings"
+# Among them, and open to a model of any kind.
+RESAMPLING = "resampling"
 
 # The first release recorded none, and its files mean these. They must never change.
 _FIRST_SPECTROGRAM = {
@@ -78,16 +81,22 @@ def spectrogram_settings(framing: spectrogram.Framing) -> FeatureSettings:
         "hop_samples": HOP_SAMPLES,
         "frame_samples": framing.frame_samples,
         "step_samples": framing.step_samples,
-        "fft_samples": spectrogram.FFT_SAMPLES,
+        "fft_samples": framing.fft_samples,
         "band_edge_bins": spectrogram.BAND_EDGE_BINS.tolist(),
         "silent_power": spectrogram.SILENT_POWER,
         "leakage_share": spectrogram.LEAKAGE_SHARE,
     }
 
 
+def resampling_of(file: ModelFile) -> Resampling:
+    return Resampling(file.settings.get(FEATURE_SETTINGS, {}).get(RESAMPLING, Resampling.SOXR))
+
+
 def check_feature_settings(file: ModelFile, computed: FeatureSettings, unrecorded: FeatureSettings) -> None:
     """Refuse a model that needs other features than those `computed`, since it would score wrongly."""
     needed = {**unrecorded, **file.settings.get(FEATURE_SETTINGS, {})}
+    if needed.get(RESAMPLING) in list(Resampling):
+        computed = {**computed, RESAMPLING: needed[RESAMPLING]}
     if differing := [name for name in {**needed, **computed} if needed.get(name) != computed.get(name)]:
         raise AruError(
             f"The model '{file.name}' needs features that this version of aru does not compute: they differ "

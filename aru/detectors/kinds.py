@@ -7,7 +7,7 @@ runtime and nothing that trains.
     training   `train(plan) -> ModelFile`
     export     `source(file, codegen) -> GeneratedCode`, which raises `RunsOnlyInPython` if the kind has no C
     cost       `workload(model) -> Workload`; and `typical_model()`, if the kind ships only an encoder
-    shipped    `rebuild(name, workshop) -> ModelFile`, if `aru.training.shipped` lists a model of the kind
+    shipped    `rebuild(name, cache, clips) -> ModelFile`, if `aru.training.shipped` lists a model of the kind
 """
 
 from importlib import import_module

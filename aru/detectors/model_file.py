@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from aru.errors import AruError
 
 MODEL_FORMAT = 2
+# The label of a model that keeps every bird.
+ANY_BIRD = "bird"
 MAX_UNPACKED_BYTES = 256 * 2**20
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
@@ -26,13 +28,19 @@ class ModelFile:
     kind: str
     threshold: float
     band_hz: tuple[float, float]
-    label: str = "bird"
+    label: str = ANY_BIRD
     settings: Mapping[str, Any] = field(default_factory=dict)
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict, repr=False)
     networks: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     card: str = field(default="", repr=False)
     # An older file keeps its own version, and with it the hash that output folders know it by.
     format_version: int = MODEL_FORMAT
+
+    @property
+    def targets(self) -> list[str]:
+        """The species or sounds that it looks for. A model of all birds has none."""
+        named = [str(target["label"]) for target in self.settings.get("targets", ())] or [self.label]
+        return [] if ANY_BIRD in named else named
 
     def sha256(self) -> str:
         """Identifies how the model scores, so it leaves out the card and the zip's own bytes."""

@@ -2,18 +2,13 @@
 
 from typing import NamedTuple
 
-from aru.detectors.spectrogram import BANDS, FFT_SAMPLES, Framing
+from aru.detectors.spectrogram import BANDS, Framing
 
 LOGARITHM, EXPONENTIAL = 6, 8
 # For each band. Besides its logarithms and powers: smoothing, alpha, gain, root and quantising.
 PCEN_MULTIPLY_ADDS = 2 * LOGARITHM + 2 * EXPONENTIAL + 5
 # For each band. Besides its logarithm: its mean, and the gain of each channel.
 CONTRAST_MULTIPLY_ADDS = LOGARITHM + 3
-_POINTS = FFT_SAMPLES // 2
-# Three passes turn three points in four, at four multiplications each.
-_PASSES = 3 * (3 * _POINTS // 4) * 4
-# Each pair of bins takes one turn and two squared magnitudes.
-_UNTANGLING = (_POINTS // 2 + 1) * 8
 
 
 class Operations(NamedTuple):
@@ -24,4 +19,9 @@ class Operations(NamedTuple):
 
 
 def frame_multiply_adds(framing: Framing, bands: int = BANDS) -> int:
-    return framing.frame_samples + _PASSES + _UNTANGLING + bands
+    points = framing.fft_samples // 2
+    # Two passes turn three points in four, at four multiplications each. So does the last, or one in two.
+    turns = 2 * (3 * points // 4) + (3 * points // 4 if points == 256 else points // 2)
+    # Each pair of bins takes one turn and two squared magnitudes.
+    untangling = (points // 2 + 1) * 8
+    return framing.frame_samples * (1 + bool(framing.pre_emphasis)) + 4 * turns + untangling + bands

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -15,15 +16,9 @@ BIN_HZ = RATE_HZ / FFT_SAMPLES
 BIN_FREQUENCIES_HZ = np.arange(FFT_SAMPLES // 2 + 1, dtype=np.float32) * np.float32(BIN_HZ)
 
 
-def widening_edge_bins(bands: int) -> NDArray[np.intp]:
-    """Bands widen evenly from 2 bins: fine enough to tell a dove from a dog, without mel's coarse top."""
-    first_bin, end_bin = 5, 248
-    widths = np.linspace(2, 2 * (end_bin - first_bin) / bands - 2, bands)
-    return first_bin + np.round(np.cumsum([0, *widths])).astype(np.intp)
-
-
 BANDS = 48
-BAND_EDGE_BINS = widening_edge_bins(BANDS)
+# Bands widen evenly from 2 bins: fine enough to tell a dove from a dog, without mel's coarse top.
+BAND_EDGE_BINS = 5 + np.round(np.cumsum([0, *np.linspace(2, 8.125, BANDS)])).astype(np.intp)
 BAND_HZ = (float(BAND_EDGE_BINS[0] * BIN_HZ), float(BAND_EDGE_BINS[-1] * BIN_HZ))
 
 # 25 dB under the rounding noise of 16-bit audio, so that digital silence divides safely.
@@ -36,26 +31,40 @@ LEAKAGE_SHARE = 1e-6
 class Framing:
     frame_samples: int
     step_samples: int
+    fft_samples: int = FFT_SAMPLES
+    taper_shape: Literal["hann", "sine"] = "hann"
+    # This share of the sample before is taken from each. It keeps rumble from leaking out of a short frame.
+    pre_emphasis: float = 0.0
 
     @property
     def frames_per_hop(self) -> int:
         return HOP_SAMPLES // self.step_samples
 
+    @property
+    def bin_hz(self) -> float:
+        return RATE_HZ / self.fft_samples
+
     @cached_property
     def taper(self) -> Floats:
-        """A periodic Hann window, scaled so that a spectrum sums to the frame's mean square."""
+        """A periodic window, scaled so that a spectrum sums to the frame's mean square.
+
+        It starts at zero, so pre-emphasis needs no sample from before the frame.
+        """
         hann = np.hanning(self.frame_samples + 1)[:-1]
-        return np.asarray(hann * np.sqrt(2 / (FFT_SAMPLES * np.sum(hann**2))), np.float32)
+        shape = {"hann": hann, "sine": np.sqrt(hann)}[self.taper_shape]
+        return np.asarray(shape * np.sqrt(2 / (self.fft_samples * np.sum(shape**2))), np.float32)
 
     def power(self, samples: Floats) -> Floats:
         """One row per whole frame; frame `i` starts at sample `i * step_samples`."""
         count = max(0, (len(samples) - self.frame_samples) // self.step_samples + 1)
+        if self.pre_emphasis:
+            samples = np.concatenate([samples[:1], samples[1:] - self.pre_emphasis * samples[:-1]])
         stride = samples.strides[0]
         frames = as_strided(samples, (count, self.frame_samples), (self.step_samples * stride, stride))
-        padded = np.empty((count, FFT_SAMPLES), np.float32)
+        padded = np.empty((count, self.fft_samples), np.float32)
         padded[:, self.frame_samples :] = 0
         # NumPy stays in single precision only when it scales; the scale is a power of two, so undone exactly.
-        np.multiply(frames, self.taper * FFT_SAMPLES, out=padded[:, : self.frame_samples])
+        np.multiply(frames, self.taper * self.fft_samples, out=padded[:, : self.frame_samples])
         parts = np.fft.rfft(padded, norm="forward").view(np.float32)
         np.square(parts, out=parts)
         return parts[:, ::2] + parts[:, 1::2]

@@ -20,13 +20,14 @@ _ROWS = {
     "audio_kept": "Share of audio kept",
     "calls_kept": "Share of calls kept",
 }
+A_BIRD = "a bird"
 _TITLES = {
     "windows": "Timed labels, judged by window",
     "clips": "Clip labels, judged by each clip's highest window",
 }
 
 
-def as_text(summary: Summary, model: str, split: str, sought: str = "a bird") -> str:
+def as_text(summary: Summary, model: str, split: str, sought: str = A_BIRD) -> str:
     sections: list[Iterable[str]] = [[f"Model: {one_line(model)}. Split: {split}."]]
     for unit, title in _TITLES.items():
         if judgement := getattr(summary, unit):
@@ -34,7 +35,7 @@ def as_text(summary: Summary, model: str, split: str, sought: str = "a bird") ->
     if summary.false_alarms:
         sections.append(_false_alarms(summary))
     if any(summary.bird_labels):
-        sections.append(_bird_labels(summary, "birds" if sought == "a bird" else sought))
+        sections.append(_bird_labels(summary, "birds" if sought == A_BIRD else sought))
     return _joined(sections)
 
 
@@ -56,7 +57,7 @@ def comparison_as_text(summaries: Mapping[str, Summary], split: str) -> str:
     return _joined(sections)
 
 
-def marks_as_text(marks: Sequence[Mark], flagged: Mapping[str, FlagCounts]) -> str:
+def marks_as_text(marks: Sequence[Mark], flagged: Mapping[str, FlagCounts], sought: str) -> str:
     sections: list[Iterable[str]] = []
     if verdicts := verdicts_by_label(marks):
         rows = [
@@ -70,12 +71,10 @@ def marks_as_text(marks: Sequence[Mark], flagged: Mapping[str, FlagCounts]) -> s
             [name, f"{e.threshold:g}", f"{e.bird_flagged} of {e.bird}", f"{e.no_bird_flagged} of {e.no_bird}"]
             for name, e in flagged.items()
         ]
-        header = ["Model", "Threshold", "With a bird", "Without"]
+        header = ["Model", "Threshold", f"With {sought}", "Without"]
         sections.append(["Marked clips that are flagged when scored again", *_columns([header, *rows])])
-    lines = [
-        "These clips were chosen by their scores, so their marks alone cannot say how many birds were missed."
-    ]
-    return _joined([*sections, [*lines, "To find out, use `aru audit`."]])
+    caveat = "These clips were chosen by their scores, so their marks alone cannot say how many were missed."
+    return _joined([*sections, [caveat, "To find out, use `aru audit`."]])
 
 
 def as_figures(summary: Summary, model: str, split: str) -> dict[str, Any]:

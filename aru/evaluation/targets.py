@@ -6,12 +6,10 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
-from aru.detectors.model_file import ModelFile
+from aru.detectors.model_file import ANY_BIRD
 from aru.errors import AruError
 from aru.labels.kinds import sound_kind_of
 from aru.labels.recording import Event, LabelledRecording
-
-ANY_BIRD = "bird"
 
 Words = tuple[str, ...]
 
@@ -22,40 +20,33 @@ _LABELS_SHOWN = 100
 log = logging.getLogger(__name__)
 
 
-def targets_of(file: ModelFile) -> list[str]:
-    """The labels of the species that a model looks for. A model of all birds has none."""
-    named = [str(target["label"]) for target in file.settings.get("targets", ())] or [file.label]
-    return [] if ANY_BIRD in named else named
-
-
 def about_targets(
-    recordings: Sequence[LabelledRecording], names: Sequence[str], are_chosen: bool
+    recordings: Sequence[LabelledRecording], names: Sequence[str], are_chosen: bool, remedy: str
 ) -> list[LabelledRecording]:
     """The recordings with the targets as their only birds. Other species become sounds to pass over.
 
     Names that the user has chosen must each match a label. Of a model's own, one is enough.
     """
     if not names or ANY_BIRD in map(str.lower, names):
-        return list(recordings)
+        return [each for each in recordings if not each.absent]
     present = {sound.label for each in recordings for sound in _sounds(each) if sound.kind != "unknown"}
     birds = {sound.label for each in recordings for sound in _sounds(each) if sound.kind == "bird"}
     matches = {name: _labels_of(name, list(present)) for name in names}
     wanted = {label for labels in matches.values() for label in labels}
     if not (wanted or are_chosen or any(birds)):
         log.warning(f"The labels name no species, so any bird in them is taken for '{', '.join(names)}'.")
-        return list(recordings)
+        return [each for each in recordings if not each.absent]
     if absent := ", ".join(f"'{name}'" for name, labels in matches.items() if not labels):
         if are_chosen or not wanted:
             listed = sorted(filter(None, present), key=lambda label: (label not in birds, label.casefold()))
             more = f" and {len(listed) - _LABELS_SHOWN} more" * (len(listed) > _LABELS_SHOWN)
             shown = ", ".join(listed[:_LABELS_SHOWN]) or "blank"
-            raise AruError(
-                f"No label is clearly {absent}. The labels are: {shown}{more}. "
-                "Give the target's as --label, or `--label bird` to count every bird."
-            )
+            raise AruError(f"No label is clearly {absent}. The labels are: {shown}{more}. {remedy}")
         log.warning(f"No label is clearly {absent}, so its detections count as false alarms.")
     log.info(f"Labels taken for the target: {', '.join(sorted(wanted))}.")
-    relabelled = (_relabelled(recording, wanted) for recording in recordings)
+    # That a clip lacks one species says nothing of another.
+    telling = (r for r in recordings if not r.absent or any(_labels_of(name, [r.absent]) for name in names))
+    relabelled = (_relabelled(recording, wanted) for recording in telling)
     return [recording for recording in relabelled if recording]
 
 

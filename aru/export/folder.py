@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jinja2 import StrictUndefined, Template
 
+from aru.detectors.feature_settings import resampling_of
 from aru.detectors.kinds import kind_of
 from aru.detectors.loading import model_from, speech_model_for
 from aru.detectors.model_file import ModelFile
@@ -44,7 +45,11 @@ def export(
 
 
 def _parts(file: ModelFile, rate_hz: int, codegen: Codegen) -> GeneratedCode:
-    shared = GeneratedCode(runtime=("runtime",)) | resampler(rate_hz) | segments(file.threshold)
+    shared = (
+        GeneratedCode(runtime=("runtime",))
+        | resampler(rate_hz, resampling_of(file))
+        | segments(file.threshold)
+    )
     own: GeneratedCode = kind_of(file).part("export").source(file, codegen)
     return shared | MARKS_NO_SPEECH | own
 

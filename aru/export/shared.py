@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from aru.audio.windows import HOP_S
 from aru.detectors import spectrogram
-from aru.detectors.spectrogram import FFT_SAMPLES, Framing
+from aru.detectors.spectrogram import Framing
 from aru.export.c_source import GeneratedCode
 from aru.pipeline.segments import MAX_SEGMENT_HOPS, PADDING_HOPS
 
@@ -25,24 +25,26 @@ NO_SPEECH_NOTICE = (
 
 def spectra(framing: Framing, edge_bins: NDArray[np.intp] = spectrogram.BAND_EDGE_BINS) -> GeneratedCode:
     batches = [samples for samples in _BATCHES if framing.step_samples % samples == 0]
-    if framing.frame_samples != 2 * framing.step_samples or not batches:
-        raise ValueError("its frames do not overlap by half, in steps of a multiple of 20 or 50 samples")
-    groups = np.arange(FFT_SAMPLES // 8, dtype=np.uint8)
+    if framing.frame_samples not in (framing.step_samples, 2 * framing.step_samples) or not batches:
+        raise ValueError("its frames are not one or two steps long, of a multiple of 20 or 50 samples")
+    size = framing.fft_samples
+    # Each point's digits, backwards. They are in base 4, apart from one in base 2 if the points are 128.
+    reversed_digits = np.arange(0, size // 2, 4, dtype=np.uint8).reshape(-1, 4, 4).T.ravel()
     return GeneratedCode(
         macros={
             "FRAME_SAMPLES": framing.frame_samples,
             "STEP_SAMPLES": framing.step_samples,
             "BATCH_SAMPLES": batches[0],
-            "FFT_SAMPLES": FFT_SAMPLES,
+            "FFT_SAMPLES": size,
+            "PRE_EMPHASIS": framing.pre_emphasis,
             "BANDS": len(edge_bins) - 1,
             "SILENT_POWER": spectrogram.SILENT_POWER,
             "LEAKAGE_SHARE": spectrogram.LEAKAGE_SHARE,
         },
         tables={
-            "half_taper": framing.taper[: FFT_SAMPLES // 2 + 1] / 2,
-            "twiddles": unit_circle(-np.arange(3 * FFT_SAMPLES // 4) / FFT_SAMPLES),
-            # Each point's four base-4 digits, backwards.
-            "reversed_digits": (groups & 3) << 6 | (groups & 12) << 2 | (groups & 48) >> 2,
+            "half_taper": framing.taper[: size // 2 + 1] / 2,
+            "twiddles": unit_circle(-np.arange(3 * size // 4) / size),
+            "reversed_digits": reversed_digits,
             "band_edge_bins": edge_bins.astype(np.uint16),
         },
     )

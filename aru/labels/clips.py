@@ -44,8 +44,11 @@ def read_marked_clips(table: Path) -> list[MarkedClip]:
     return clips
 
 
-def read_clips(table: Path, folder: Folder) -> list[LabelledRecording]:
-    rows = list(map(as_clip_row, read_table(table, _PATH, ["hasbird"])))
+def read_clips(table: Path, folder: Folder, for_targets: bool) -> list[LabelledRecording]:
+    """A mark about a named target counts for what it says of birds, unless the labels are `for_targets`."""
+    rows = list(
+        map(as_clip_row, read_table(table, _PATH, ["hasbird", "mark"] if for_targets else ["hasbird"]))
+    )
     has_splits = any(row.text("split") for row in rows)
     if blank := [row.line for row in rows if not row.text("hasbird", _CLIP_BYTES)]:
         log.warning(
@@ -53,20 +56,29 @@ def read_clips(table: Path, folder: Folder) -> list[LabelledRecording]:
         )
     recordings, missing = [], []
     for row in rows:
-        if not row.text("hasbird"):
+        mark, label, absent = mark_in(row), row.text("label"), ""
+        if not (mark and mark.target):
+            has_bird = row.yes_or_no("hasbird") if row.text("hasbird") else None
+        elif for_targets:
+            has_bird = mark.is_right
+            label, absent = (mark.target, "") if has_bird else ("", mark.target)
+        else:
+            has_bird = mark.has_bird
+        if has_bird is None:
             continue
         if row.text("start_s", "end_s"):
             raise row.error("a clip table labels whole files. Give timed labels as a Raven table.")
-        has_bird = row.yes_or_no("hasbird")
         path = _marked_clip(row) if row.text(_CLIP_BYTES) else _recording(row, folder)
         if path is None:
             missing.append(row.text(*_PATH))
             continue
         split = row.text("split").lower() or (UNASSIGNED if has_splits else "")
-        recordings.append(
-            LabelledRecording(path, has_bird, None, row.text("label"), row.text("group"), split)
-        )
+        recordings.append(LabelledRecording(path, has_bird, None, label, row.text("group"), split, absent))
     _tell_of_missing(table, missing, are_all=not recordings)
+    if not recordings and (target := next((m.target for m in map(mark_in, rows) if m and m.target), "")):
+        raise AruError(
+            f"The marks in {table} are about {target}, and not all birds. Train on them with --target."
+        )
     return recordings
 
 

@@ -23,15 +23,18 @@ _MAX_NAMED = 120
 log = logging.getLogger(__name__)
 
 
-def read_labelled(paths: Sequence[Path], split: str | None = None) -> list[LabelledRecording]:
+def read_labelled(
+    paths: Sequence[Path], split: str | None = None, for_targets: bool = False
+) -> list[LabelledRecording]:
     """The labelled recordings in these folders and tables, in their order and then by path.
 
-    A source without splits is taken whole. What is left out, or taken as no bird, is logged.
+    A source without splits is taken whole. What is left out, or taken as no bird, is logged. Marks that only
+    say whether a named target was heard are left out, unless the labels are `for_targets`.
     """
     by_path: dict[Path, LabelledRecording] = {}
     seen: set[Path] = set()
     for path in paths:
-        recordings, audio = _read_path(path)
+        recordings, audio = _read_path(path, for_targets)
         seen.update(each.resolve() for each in audio)
         for recording in sorted(recordings, key=lambda each: each.path):
             key = recording.path.resolve()
@@ -46,19 +49,19 @@ def read_labelled(paths: Sequence[Path], split: str | None = None) -> list[Label
     return chosen
 
 
-def _read_path(path: Path) -> tuple[list[LabelledRecording], list[Path]]:
+def _read_path(path: Path, for_targets: bool) -> tuple[list[LabelledRecording], list[Path]]:
     """The labelled recordings, and all the audio that ought to have labels."""
     if not path.exists():
         raise AruError(f"There is no folder or table {path}. Check the path.")
     if path.is_dir():
         folder = Folder(path)
-        recordings, audio = list(_read_folder(folder)), list(filter(is_audio, folder.files))
+        recordings, audio = list(_read_folder(folder, for_targets)), list(filter(is_audio, folder.files))
     elif is_audio(path):
         raise AruError(f"{path} is a recording. Give its label file, or the folder that holds both.")
     elif is_annotation(path):
         recordings, audio = read_nips4b([path], Folder(path.absolute().parent.parent)), []
     else:
-        recordings, audio = _read_table(path, Folder(path.parent)), []
+        recordings, audio = _read_table(path, Folder(path.parent), for_targets), []
     if not recordings:
         raise AruError(
             f"{path} has no labelled recordings. Put Raven or Audacity labels beside them, "
@@ -67,21 +70,21 @@ def _read_path(path: Path) -> tuple[list[LabelledRecording], list[Path]]:
     return recordings, audio
 
 
-def _read_folder(folder: Folder) -> Iterator[LabelledRecording]:
+def _read_folder(folder: Folder, for_targets: bool) -> Iterator[LabelledRecording]:
     yield from read_nips4b(list(filter(is_annotation, folder.files)), folder)
     for table in folder.files:
         if table.suffix.lower() in TABLE_SUFFIXES and not is_annotation(table):
             try:
-                yield from _read_table(table, folder)
+                yield from _read_table(table, folder, for_targets)
             except WrongTable:
                 # Cards and project folders hold other text too.
                 if table.name.lower() in _CLIP_TABLES or is_named_as_timed(table, folder):
                     raise
 
 
-def _read_table(table: Path, folder: Folder) -> list[LabelledRecording]:
+def _read_table(table: Path, folder: Folder, for_targets: bool) -> list[LabelledRecording]:
     try:
-        return read_clips(table, folder)
+        return read_clips(table, folder, for_targets)
     except WrongTable:
         if (recordings := read_timed(table, folder)) is None:
             raise
@@ -103,7 +106,9 @@ def _merged(first: LabelledRecording, second: LabelledRecording) -> LabelledReco
         first.group or second.group,
         first.split or second.split,
     )
-    return LabelledRecording(first.path, has_bird, events, label, group, split)
+    return LabelledRecording(
+        first.path, has_bird, events, label, group, split, first.absent and second.absent
+    )
 
 
 def _in_split(recordings: list[LabelledRecording], split: str) -> list[LabelledRecording]:

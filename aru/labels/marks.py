@@ -25,6 +25,8 @@ class Mark(NamedTuple):
     has_bird: bool | None
     # For a named target this is not the same as having a bird.
     is_right: bool | None
+    # The species or sound that `is_right` is about, if the model looked for one.
+    target: str = ""
 
 
 def read_answers(table: Path) -> dict[str, bool | None]:
@@ -53,12 +55,20 @@ def read_marks(table: Path) -> list[Mark]:
 def mark_in(row: Row) -> Mark | None:
     key = row.text("id").lower()
     if _WINDOW_ID.fullmatch(key):
-        return Mark(key, DRAWN, _has_bird(row), None)
+        # In the audit of a model with a target, hasbird says whether that was heard.
+        target = row.text("target")
+        return (
+            Mark(key, DRAWN, None, _has_bird(row), target)
+            if target
+            else Mark(key, DRAWN, _has_bird(row), None)
+        )
     if not _DETECTION_ID.fullmatch(key):
         return None
     detected, has_bird = row.text("detected", "label") or "bird", _has_bird(row)
     is_right = _IS_RIGHT.get(row.text("mark").lower(), has_bird)
-    return Mark(key, detected, has_bird, has_bird if detected == "bird" else is_right)
+    if detected == "bird":
+        return Mark(key, detected, has_bird, has_bird)
+    return Mark(key, detected, has_bird, is_right, "" if detected == "audit" else detected)
 
 
 def as_clip_row(row: Row) -> Row:
@@ -66,7 +76,10 @@ def as_clip_row(row: Row) -> Row:
     if not (_WINDOW_ID.fullmatch(row.text("id").lower()) and row.text("start_s")):
         return row
     has_bird = "" if _has_bird(row) is None else row.text("hasbird")
-    return replace(row, cells={"path": row.text("clip"), "hasbird": has_bird, "group": row.text("file")})
+    cells = {name: row.text(name) for name in ("id", "target")}
+    return replace(
+        row, cells=cells | {"path": row.text("clip"), "hasbird": has_bird, "group": row.text("file")}
+    )
 
 
 def _is_unsure(row: Row) -> bool:

@@ -41,6 +41,8 @@ class LabelledRecording:
     # Recordings that share a group are never split between training and validation.
     group: str = ""
     split: str = ""
+    # A target that a listener did not hear in it. Then `has_bird` is False, though it may hold other birds.
+    absent: str = ""
 
 
 def timed_recording(path: Path, events: Iterable[Event]) -> LabelledRecording:

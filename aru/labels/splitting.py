@@ -29,6 +29,26 @@ def hold_out(
     )
 
 
+def in_folds(recordings: Sequence[LabelledRecording], count: int, seed: int) -> list[list[LabelledRecording]]:
+    """Up to `count` parts for cross-validation, with the classes shared out as evenly as whole groups allow.
+
+    Groups are divided only if one of them holds the whole of a class.
+    """
+    groups = _shuffled_groups(recordings, seed)
+    holding = Counter(has_bird for group in groups for has_bird in {each.has_bird for each in group})
+    if 1 in holding.values():
+        groups = [[recording] for group in groups for recording in group]
+    folds: list[Group] = [[] for _ in range(count)]
+    counts = [Counter[bool]() for _ in folds]
+    for group in sorted(groups, key=len, reverse=True):
+        classes = Counter(each.has_bird for each in group)
+        alike = [sum(own[each] * classes[each] for each in classes) for own in counts]
+        least = min(range(count), key=lambda index: (alike[index], len(folds[index])))
+        folds[least] += group
+        counts[least] += classes
+    return [fold for fold in folds if fold]
+
+
 def _group_of(recording: LabelledRecording) -> str:
     return recording.group.casefold() or str(recording.path)
 

@@ -4,16 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-import soxr
-
 from aru.audio.files import open_file
+from aru.audio.resampling import Resampling, ToModelRate
 from aru.audio.samples import channel_of
-from aru.audio.windows import HOP_S, RATE_HZ, WINDOW_S, Floats
+from aru.audio.windows import HOP_S, WINDOW_S, Floats
+from aru.detectors.feature_settings import resampling_of
 from aru.detectors.model import Call, Model, Verdict, verdict_of
-
-# Float files can hold anything; past this, squared spectra would overflow.
-_MAX_AMPLITUDE = 2.0**31
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,28 +28,12 @@ class Window:
     channel: int = 1
 
 
-class ToModelRate:
-    """Resamples mono blocks of any size."""
-
-    def __init__(self, rate_hz: int) -> None:
-        self._resampler = soxr.ResampleStream(rate_hz, RATE_HZ, 1) if rate_hz != RATE_HZ else None
-
-    def push(self, samples: Floats) -> Floats:
-        return self._resampled(_finite(samples), last=False)
-
-    def finish(self) -> Floats:
-        return self._resampled(np.empty(0, np.float32), last=True)
-
-    def _resampled(self, samples: Floats, last: bool) -> Floats:
-        return self._resampler.resample_chunk(samples, last) if self._resampler else samples
-
-
 class ScoreStream:
     """Scores mono blocks of any size, with full scale at 1."""
 
     def __init__(self, model: Model, rate_hz: int) -> None:
         self._scorer = model.scorer()
-        self._resampler = ToModelRate(rate_hz)
+        self._resampler = ToModelRate(rate_hz, resampling_of(model.file))
         self._rate_hz = rate_hz
         self._samples = 0
         self._windows = 0
@@ -80,18 +60,10 @@ def score(model: Model, samples: Floats, rate_hz: int) -> list[Window]:
     return stream.push(samples) + stream.finish()
 
 
-def _finite(samples: Floats) -> Floats:
-    """Zeros in place of NaN and huge values. One NaN would spoil the filters, and every later score."""
-    samples = np.ascontiguousarray(samples, np.float32)
-    if samples.min(initial=0) >= -_MAX_AMPLITUDE and samples.max(initial=0) <= _MAX_AMPLITUDE:
-        return samples
-    return np.where(np.abs(samples) <= _MAX_AMPLITUDE, samples, np.float32(0))
-
-
-def blocks_at_model_rate(path: Path, channel: int) -> Iterator[Floats]:
+def blocks_at_model_rate(path: Path, channel: int, resampling: Resampling) -> Iterator[Floats]:
     """One channel of a file, exactly as the loop would hear it."""
     with open_file(path) as source:
-        resampler = ToModelRate(source.format.rate_hz)
+        resampler = ToModelRate(source.format.rate_hz, resampling)
         for block in source.blocks:
             yield resampler.push(channel_of(block, channel, source.name))
     yield resampler.finish()

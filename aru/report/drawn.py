@@ -13,6 +13,7 @@ from aru.labels.table import read_table
 from aru.results.folder import OutputFolder
 from aru.results.ledger import DamagedLedger, Ledger, copy_of_ledger
 from aru.results.records import Recording
+from aru.results.text import unguarded
 from aru.survey.records import ClipFile, Notes
 from aru.survey.timeline import parse_time
 
@@ -28,6 +29,8 @@ class WindowToMark:
     id: str
     folder: Path
     clip: ClipFile | None
+    # What to listen for, or nothing for any bird.
+    target: str
     # These are for the saved marks. The page never shows them, as they would lead to the window's score.
     file: str
     site: str
@@ -64,7 +67,9 @@ def _windows_of(folder: OutputFolder, notes: Notes) -> Iterator[WindowToMark]:
         path = folder.path / row.text("clip")
         clip = ClipFile(row.text("clip"), path.stat().st_size, channel=None) if path.is_file() else None
         site = sites.pop() if len(sites) == 1 else ""
-        yield WindowToMark(window_id, folder.path, clip, row.text("file"), site, time)
+        yield WindowToMark(
+            window_id, folder.path, clip, unguarded(row.text("target")), row.text("file"), site, time
+        )
 
 
 def _recordings_by_file(folder: OutputFolder) -> defaultdict[str, list[Recording]]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from aru.detectors.model_file import ANY_BIRD
 from aru.labels.kinds import sound_kind_of
 from aru.report.drawn import DRAWN_LABEL, WindowToMark
 from aru.report.previews import COPIES, PICTURES, Preview
@@ -18,8 +19,6 @@ from aru.results.records import AUDIT_LABEL
 from aru.survey.activity import Activity
 from aru.survey.clock import HOUR_S, on_clock_of, sunrise_and_sunset, wall_day, wall_s
 from aru.survey.records import Finding, HourlySeconds, Station
-
-_ANY_BIRD = "bird"
 
 
 class Choice(NamedTuple):
@@ -32,10 +31,11 @@ class Choice(NamedTuple):
 
 
 DRAWN_CHOICES = [Choice("r", "bird", "1"), Choice("w", "no bird", "0"), Choice("s", "unsure", "")]
+DRAWN_TARGET_CHOICES = [Choice("r", "present", "1"), Choice("w", "absent", "0"), Choice("s", "unsure", "")]
 
 
 def choices_for(label: str) -> list[Choice]:
-    if label == _ANY_BIRD:
+    if label == ANY_BIRD:
         return [Choice("r", "right", "1"), Choice("w", "wrong", "0")]
     if label == AUDIT_LABEL:
         # The model claimed nothing here, so there is nothing to be right about.
@@ -85,6 +85,8 @@ def payload(season: Season, previews: Mapping[str, Preview], out: Path) -> dict[
         ],
         "choices": [(label, [choice._asdict() for choice in choices_for(label)]) for label in labels],
         "drawnChoices": [choice._asdict() for choice in DRAWN_CHOICES],
+        "drawnTargetChoices": [choice._asdict() for choice in DRAWN_TARGET_CHOICES],
+        "sought": season.sought,
         "days": season.days,
         "auditLabel": AUDIT_LABEL,
         "pictures": PICTURES,
@@ -113,6 +115,7 @@ def _drawn(window: WindowToMark, folder_url: str, previews: Mapping[str, Preview
         "id": window.id,
         "isDrawn": True,
         "label": DRAWN_LABEL,
+        "target": window.target,
         "score": "",
         "site": window.site,
         "file": window.file,

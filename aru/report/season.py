@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from aru.detectors.model_file import ANY_BIRD
 from aru.errors import AruError
 from aru.report.drawn import WindowToMark, read_drawn
 from aru.report.effort import StationAccount
 from aru.results.folder import OutputFolder
+from aru.results.records import AUDIT_LABEL
 from aru.survey.activity import Activity
 from aru.survey.clock import spells, wall_day
 from aru.survey.reading import FolderReader
@@ -27,6 +29,8 @@ class Season:
     days: list[int | None]
     verified_days: list[int]
     notes: Notes
+    # What the models looked for, such as "birds" or "wren".
+    sought: str
 
     def silences(self) -> dict[Station, str]:
         """How each station went quiet, or nothing."""
@@ -42,7 +46,10 @@ class Season:
 def read_season(folders: Sequence[OutputFolder], notes: Notes | None = None) -> Season:
     accounts: defaultdict[Station, StationAccount] = defaultdict(StationAccount)
     notes, activity, findings = notes or Notes(), Activity(), []
+    sought: set[str] = set()
     for record in FolderReader(folders, notes, _check_fits).read():
+        # The folders of aru-gate and of earlier releases name their targets only in their detections.
+        sought.update(record.provenance.targets or ([record.label] if isinstance(record, Finding) else ()))
         activity.add(record)
         if isinstance(record, Finding):
             findings.append(record)
@@ -57,7 +64,10 @@ def read_season(folders: Sequence[OutputFolder], notes: Notes | None = None) -> 
     verified = sorted({day for day, is_unverified in days if not is_unverified} - odd_days)
     drawn = read_drawn(folders, notes)
     axis = day_axis(day for day, _ in days)
-    return Season(findings, drawn, dict(sorted(accounts.items())), activity, axis, verified, notes)
+    names = ["birds" if name == ANY_BIRD else name for name in sorted(sought - {AUDIT_LABEL}) or [ANY_BIRD]]
+    return Season(
+        findings, drawn, dict(sorted(accounts.items())), activity, axis, verified, notes, " or ".join(names)
+    )
 
 
 def day_axis(days: Iterable[int]) -> list[int | None]:

@@ -156,7 +156,7 @@ class Run:
         if rate_hz / 2 < top_hz and rate_hz not in self._rates_seen_hz:
             log.warning(
                 f"{name} and any others at {rate_hz} Hz hold nothing above {rate_hz / 2:g} Hz, but "
-                f"the model listens up to {top_hz:g} Hz and may miss birds. "
+                f"the model listens up to {top_hz:g} Hz and may miss high calls. "
                 f"Record at {2 * top_hz:g} Hz or more."
             )
         self._rates_seen_hz.add(rate_hz)
@@ -259,6 +259,7 @@ def _description(detector: Detector, run_settings: RunSettings) -> RunRecord:
         **_stamp_of_run(),
         "model": text.one_line(detector.model.file.name),
         "model_sha256": detector.model.file.sha256(),
+        "targets": list(map(text.one_line, detector.model.file.targets)),
         "threshold": detector.threshold,
         "channel": detector.channel,
         **settings,

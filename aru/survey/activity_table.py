@@ -118,7 +118,7 @@ def _seconds(value_s: float) -> str:
 def _note_doubts(period: _Period, notes: Notes) -> None:
     (_, start, is_unverified), tally = period.slot, period.tally
     lacks_zone = start and tally.provenance.position and not start.tzinfo
-    has_targets = any(kind == "target" for kind, _ in tally.named_s)
+    has_targets = tally.provenance.targets or any(kind == "target" for kind, _ in tally.named_s)
     for applies, kind in (
         (tally.is_estimate, "Rows with no stored scores, whose bird_s is the clips' length less padding"),
         (not period.has_effort, "Rows with no record of the time heard, whose heard_s is empty"),

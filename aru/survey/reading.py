@@ -235,7 +235,8 @@ def _provenances(
         latitude, longitude = each.latitude, each.longitude
         position = None if latitude is None or longitude is None else (latitude, longitude)
         station = Station(each.site or recorder, recorder)
-        return Provenance(station, each.file, position, site_zone(each, zones_by_line))
+        targets = tuple(ledger.run(each.run).get("targets", ()))
+        return Provenance(station, each.file, position, site_zone(each, zones_by_line), targets)
 
     return {number: provenance(each) for number, each in recordings.items()}
 

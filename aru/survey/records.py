@@ -26,6 +26,8 @@ class Provenance(NamedTuple):
     position: tuple[float, float] | None
     # The site's zone, where more is known of it than the offsets of the times.
     zone: tzinfo | None
+    # The species or sounds that its model looked for. There are none for a model of all birds.
+    targets: tuple[str, ...]
 
     def __str__(self) -> str:
         return f"{self.file} of {self.station.recorder}"

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aru.audio.files import open_file
+from aru.audio.resampling import Resampling
 from aru.audio.windows import RATE_HZ, Floats
 from aru.errors import AruError
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE, LabelledRecording
@@ -36,19 +37,31 @@ class TrainingClip:
     # Makes it come up more, or less, often in scenes.
     emphasis: float = 1.0
 
+    @property
+    def is_brief(self) -> bool:
+        """Whether it was cut tightly around one sound, as another detector's clips are."""
+        return self.recording.events is None and len(self.truth) < LABEL_FRAMES_PER_S
 
-def load_clips(recordings: Sequence[LabelledRecording], channel: int = 1) -> list[TrainingClip]:
+
+def load_clips(
+    recordings: Sequence[LabelledRecording], channel: int = 1, resampling: Resampling = Resampling.SHORT
+) -> list[TrainingClip]:
     if (hours := sum(_duration_s(recording) for recording in recordings) / 3600) > MAX_HOURS:
         raise AruError(f"The recordings last {hours:.0f} h, and the limit is {MAX_HOURS}. Choose a part.")
-    return [
+    clips = [
         clip
         for recording in recordings
-        for clip in clips_of(recording, read_at_model_rate(recording, channel))
+        for clip in clips_of(recording, read_at_model_rate(recording, channel, resampling))
     ]
+    if not clips:
+        raise AruError("The recordings are too short to train on. Give some of 0.1 s or more.")
+    return clips
 
 
-def read_at_model_rate(recording: LabelledRecording, channel: int = 1) -> Floats:
-    return np.concatenate(list(blocks_at_model_rate(recording.path, channel)))
+def read_at_model_rate(
+    recording: LabelledRecording, channel: int = 1, resampling: Resampling = Resampling.SHORT
+) -> Floats:
+    return np.concatenate(list(blocks_at_model_rate(recording.path, channel, resampling)))
 
 
 def clips_of(recording: LabelledRecording, samples: Floats) -> Iterator[TrainingClip]:

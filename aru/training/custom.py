@@ -1,4 +1,4 @@
-"""A model from a user's own labelled recordings."""
+"""A new model from a user's own labelled recordings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from aru.labels.collection import read_labelled
 from aru.labels.recording import BIRD, NO_BIRD, LabelledRecording
 from aru.labels.splitting import hold_out
 from aru.training.clips import TrainingClip, load_clips
-from aru.training.held_out import before_and_after, on_its_own
+from aru.training.held_out import on_its_own
 from aru.training.plan import Plan
 from aru.training.scenes import SceneMixer
 
@@ -36,35 +36,22 @@ def fit_and_validate(plan: Plan, fit: Callable[[SceneMixer], ModelFile]) -> Mode
         rest, held_out = hold_out(recordings, plan.held_out_share, plan.seed)
     # Held-out recordings are read now as well, so that a bad one shows before the long part.
     clips, unheard = load_clips(recordings, plan.channel), set(held_out)
-    file = fit(_mixer([clip for clip in clips if clip.recording not in unheard], plan))
+    file = fit(_mixer([clip for clip in clips if clip.recording not in unheard]))
 
     scored = score_recordings(model_from(file), held_out, plan.channel)
     threshold = _threshold(scored, file.threshold)
-    setting = f"with seed {plan.seed}. Threshold: {threshold:g}"
+    origin = f"A new {plan.kind}, trained on {len(rest)} recordings with seed {plan.seed}. "
+    origin += f"Threshold: {threshold:g}"
     if threshold < file.threshold:
-        setting += f", lowered from {file.threshold:g} to find more of the held-out birds"
-    if base := plan.base:
-        before = score_recordings(base, held_out, plan.channel)
-        card = [
-            f"Fine-tuned from {base.file.name} on {len(recordings)} recordings {setting}.",
-            before_and_after(before, base.file.threshold, scored, threshold),
-            f"It inherits the credits and licences of {base.file.name}.",
-        ]
-        # Fine-tuning is quick, and marks are too few to leave some unused.
-        file = fit(_mixer(clips, plan)) if held_out else file
-    else:
-        origin = f"A new {plan.kind}, trained on {len(rest)} recordings {setting}."
-        card = [origin, on_its_own(scored, threshold), file.card]
+        origin += f", lowered from {file.threshold:g} to find more of the held-out birds"
+    card = [f"{origin}.", on_its_own(scored, threshold), file.card]
     return replace(file, name=plan.name, threshold=threshold, card="\n\n".join(filter(None, card)) + "\n")
 
 
-def _mixer(clips: list[TrainingClip], plan: Plan) -> SceneMixer:
-    if not clips:
-        raise AruError("The recordings are too short to train on. Give some of 0.1 s or more.")
-    if not plan.base:
-        for truth, what in ((BIRD, "a bird"), (NO_BIRD, "no bird")):
-            if not any(truth in clip.truth for clip in clips):
-                raise AruError(f"Nothing is labelled as {what}. Add some, or fine-tune with `--from cnn`.")
+def _mixer(clips: list[TrainingClip]) -> SceneMixer:
+    for truth, what in ((BIRD, "a bird"), (NO_BIRD, "no bird")):
+        if not any(truth in clip.truth for clip in clips):
+            raise AruError(f"Nothing is labelled as {what}. Add some, or fine-tune with `--from cnn`.")
     return SceneMixer(clips)
 
 

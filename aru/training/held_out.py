@@ -19,9 +19,11 @@ MIN_TO_JUDGE = 10
 # A gain counts only if tossing a coin for each changed answer would seldom match it.
 MAX_CHANCE = 0.05
 
-
+CROSS_VALIDATED = (
+    "Each recording was scored by a trial model that never heard it. The saved one has heard all."
+)
 _NOTHING_HELD_OUT = (
-    "Nothing was held out, so there is nothing to judge it on. That takes labels from two days or groups, "
+    "Nothing was held out, so there is nothing to judge it on. That takes labels from two recordings, "
     "and a --hold-out above 0.\nTry it on other recordings with `aru evaluate`."
 )
 
@@ -62,14 +64,11 @@ def on_its_own(scored: Sequence[ScoredRecording], threshold: float) -> str:
 
 
 def before_and_after(
-    before: Sequence[ScoredRecording],
-    old_threshold: float,
-    after: Sequence[ScoredRecording],
-    threshold: float,
+    before: Sequence[ScoredRecording], after: Sequence[ScoredRecording], threshold: float
 ) -> str:
     if not after:
         return _NOTHING_HELD_OUT
-    columns = {"flagged before": (before, old_threshold), "flagged after": (after, threshold)}
+    columns = {"flagged before": (before, threshold), "flagged after": (after, threshold)}
     birds = _Change(*(_flags(*each, BIRD) for each in columns.values()))
     others = _Change(*(~_flags(*each, NO_BIRD) for each in columns.values()))
     alarms = int((~others.before | ~others.after).sum())
@@ -79,7 +78,7 @@ def before_and_after(
         _verdict(birds, others, alarms),
         *_too_few(len(birds.after), "the birds that it loses", "a bird"),
         *_too_few(alarms, "false alarms", "a false alarm"),
-        "The counts are of a trial that never heard these recordings. The saved model has learned them too.",
+        CROSS_VALIDATED,
     ]
     return "\n".join(lines)
 
@@ -104,7 +103,7 @@ def _verdict(birds: _Change, others: _Change, alarms: int) -> str:
         return f"It is worse: {' and '.join(losses)}. Keep the model that you had."
     if enough_alarms or (enough_birds and not alarms):
         return "It is no better, beyond what chance could give. Keep the model that you had, or mark more."
-    return "There is too little to judge whether it helped. Mark more clips, on several days."
+    return "There is too little to judge whether it helped. Mark more clips."
 
 
 def _too_few(count: int, question: str, what: str) -> Iterator[str]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from aru.detectors.model import Model
 
 HELD_OUT_SHARE = 0.2
-# Marks are few, and fine-tuning learns from the held-out ones too, once it has been judged.
-FINE_TUNING_HELD_OUT_SHARE = 0.4
+# Fine-tuning holds out each part in turn, so that every mark counts.
+FINE_TUNING_HELD_OUT_SHARE = 0.33
 
 
 @dataclass(frozen=True)
@@ -42,3 +42,5 @@ class Plan:
     channel: int = 1
     seed: int = 0
     strategy: Strategy = Strategy()
+    # The labels of the species or sounds to keep. With none, it keeps every bird.
+    targets: Sequence[str] = ()

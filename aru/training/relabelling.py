@@ -7,32 +7,51 @@ from dataclasses import replace
 
 import numpy as np
 
-from aru.audio.windows import Floats
+from aru.audio.windows import RATE_HZ, Floats
+from aru.detectors.model import Model
 from aru.labels.recording import BIRD, UNSURE
+from aru.labels.splitting import hold_out
+from aru.pipeline.scoring import score
 from aru.training.clips import NO_SPEECH, TrainingClip
 from aru.training.prominence import prominence_db, smooth_bands
 from aru.training.scenes import LABEL_HOP_FRAMES
 
-# A noise probably hides a bird if a model that never trained on it, a stranger, scores it this high.
+# A noise probably hides a bird if a model that never trained on it scores it this high.
 _HIDDEN_BIRD = 0.7
 # These are often taken for birds themselves, and are the examples that a model needs most.
 _MIMICS, _HIDDEN_AMONG_MIMICS = ("frog", "crickets", "grasshoppers", "summer-night"), 0.93
 _HIDDEN_SPEECH = 0.5
 _CLEAR_CALL_DB = 16
-# A clip that a stranger gets wholly wrong comes up this many times more, on top of its usual share.
+_NEAR_BEST = 0.9
+# A clip that such a model gets wholly wrong comes up this many times more, on top of its usual share.
 _MINING = 3.0
 
 
-def relabelled(clip: TrainingClip, stranger: Floats, familiar: Floats) -> TrainingClip:
+def folds_of(clips: list[TrainingClip]) -> list[list[TrainingClip]]:
+    """Two halves that share no recording or group."""
+    halves = hold_out(list(dict.fromkeys(clip.recording for clip in clips)), 0.5, seed=1)
+    return [[clip for clip in clips if clip.recording in half] for half in map(set, halves)]
+
+
+def relabelled_by(out_of_fold: Model, in_fold: Model, clip: TrainingClip) -> TrainingClip:
+    """Brief clips stay as they are, since they have no background to be heard against."""
+    return clip if clip.is_brief else relabelled(clip, _scores(out_of_fold, clip), _scores(in_fold, clip))
+
+
+def _scores(model: Model, clip: TrainingClip) -> Floats:
+    return np.array([(each.score, each.speech) for each in score(model, clip.samples, RATE_HZ)], np.float32)
+
+
+def relabelled(clip: TrainingClip, out_of_fold: Floats, in_fold: Floats) -> TrainingClip:
     """The clip with its doubtful labels made unsure.
 
-    `stranger` and `familiar` are scores by (window, birds or speech), from a model that did not train on the
-    clip and one that did. A stranger cannot have learned a wrong label, but may never have heard such a bird.
+    The scores are by (window, birds or speech), from a model that did not train on the clip and one that did.
+    The first cannot have learned a wrong label, but may never have heard such a bird.
     """
-    (bird, speech), (familiar_bird, _) = (_by_frame(each, len(clip.truth)) for each in (stranger, familiar))
+    (bird, speech), (in_fold_bird, _) = (_by_frame(each, len(clip.truth)) for each in (out_of_fold, in_fold))
     doubted = np.zeros(len(clip.truth), bool)
     if clip.recording.events is None and clip.recording.has_bird:
-        doubted = _unlikely_calls(clip, np.maximum(bird, familiar_bird), speech)
+        doubted = _unlikely_calls(clip, np.maximum(bird, in_fold_bird), speech)
     elif clip.recording.events is None:
         doubted = bird > (_HIDDEN_AMONG_MIMICS if clip.recording.label in _MIMICS else _HIDDEN_BIRD)
     truth = np.where(doubted, UNSURE, clip.truth).astype(np.int8)
@@ -45,6 +64,20 @@ def relabelled(clip: TrainingClip, stranger: Floats, familiar: Floats) -> Traini
         truth=truth,
         speech=np.where(is_talk, UNSURE, clip.speech).astype(np.int8),
         emphasis=clip.emphasis * (1 + _MINING * error),
+    )
+
+
+def is_unlocated(clip: TrainingClip) -> bool:
+    """Whether its label says that it has a call, and not where."""
+    return clip.recording.events is None and clip.recording.has_bird and not clip.is_brief
+
+
+def with_calls_located(clip: TrainingClip, model: Model) -> TrainingClip:
+    """The calls are taken to be where the model scores highest."""
+    scores = np.array([[window.score] for window in score(model, clip.samples, RATE_HZ)], np.float32)
+    (by_frame,) = _by_frame(scores, len(clip.truth))
+    return replace(
+        clip, truth=np.where(by_frame >= _NEAR_BEST * by_frame.max(), BIRD, UNSURE).astype(np.int8)
     )
 
 

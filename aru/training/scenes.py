@@ -6,7 +6,7 @@ Labels are tied to their source's level, codec and bandwidth. Unmixed, a model l
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import soxr
@@ -18,6 +18,7 @@ from aru.errors import AruError
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE
 from aru.training import effects, synthetic
 from aru.training.clips import SPEECH, TrainingClip, Truth
+from aru.training.effects import Echo
 from aru.training.prominence import LABEL_FRAME_SAMPLES, LABEL_FRAMES_PER_S, leading_band, smooth_bands
 
 SCENE_FRAMES = 3 * LABEL_FRAMES_PER_S
@@ -26,8 +27,12 @@ LABEL_HOP_FRAMES = HOP_SAMPLES // LABEL_FRAME_SAMPLES
 # How many octaves slower or faster a sound may be played, which makes another voice of another size.
 # Slowed songbirds stand in for the low voices that recordings lack, and quickened adults for children.
 _USUAL_OCTAVES, _LOW_OCTAVES, _SPEECH_OCTAVES = (-0.28, 0.24), (-0.9, -0.28), (-0.2, 0.5)
+# One species, or one site's noise, must still sound like itself.
+_FAITHFUL_OCTAVES = (-0.085, 0.085)
 # A sound has drowned unless it has this many times the power of the rest, in its own band.
-_AUDIBLE_RATIO = 2.5
+AUDIBLE_RATIO = 2.5
+# Flight calls reach the top of the bands, so they are mostly slowed.
+_BRIEF_OCTAVES = (-0.36, 0.08)
 
 
 @dataclass(frozen=True)
@@ -81,9 +86,13 @@ class _Pool:
 class SceneMixer:
     """Mixes random scenes from labelled clips and synthetic sounds."""
 
-    def __init__(self, clips: Sequence[TrainingClip]) -> None:
+    def __init__(self, clips: Sequence[TrainingClip], is_faithful: bool = False) -> None:
+        """If `is_faithful`, sounds keep nearly their own pitch, and do not stand in for other species."""
+        self._is_faithful = is_faithful
+        self._octaves = _FAITHFUL_OCTAVES if is_faithful else _USUAL_OCTAVES
         labelled = [clip for clip in clips if (clip.truth != UNSURE).any()]
-        unspoken = [clip for clip in labelled if SPEECH not in clip.speech]
+        unspoken = [clip for clip in labelled if SPEECH not in clip.speech and not clip.is_brief]
+        brief = [clip for clip in labelled if clip.is_brief]
 
         def pool(timed: bool, has_bird: bool) -> _Pool:
             kind = (timed, has_bird)
@@ -95,15 +104,23 @@ class SceneMixer:
         self._noises = [pool for pool in (quiet, *[noises] * 6) if pool]
         self._backgrounds = [pool for pool in (quiet, noises, noises) if pool]
         self._speakers = _Pool([clip for clip in labelled if SPEECH in clip.speech])
-        if not self._birds and not self._noises:
+        self._brief_birds, self._brief_noises = (
+            _Pool([clip for clip in brief if clip.recording.has_bird == has_bird])
+            for has_bird in (True, False)
+        )
+        if not labelled:
             raise AruError("All of the audio is labelled as unknown. Label some as bird or no bird.")
         recipes: list[tuple[Callable[[Generator], Scene], float]] = [
-            (self._bird, 0.43 * bool(self._birds)),
+            (self._bird, 0.39 * bool(self._birds)),
             (self._chorus, 0.015 * bool(self._birds)),
-            (self._noise, 0.335 * bool(self._noises)),
-            (self._mimic, 0.045),
-            (self._fault, 0.025),
-            (self._talk, 0.15 * bool(self._speakers)),
+            (self._noise, 0.28 * bool(self._noises)),
+            (partial(self._brief, self._brief_birds), 0.06 * bool(self._brief_birds)),
+            (partial(self._brief, self._brief_noises), 0.04 * bool(self._brief_noises)),
+            (self._mimic, 0.055),
+            (self._ticks, 0.02),
+            (self._hiss, 0.015),
+            (self._fault, 0.02),
+            (self._talk, 0.18 * bool(self._speakers)),
         ]
         self._recipes, shares = zip(*recipes, strict=True)
         self._chances = np.divide(shares, sum(shares))
@@ -121,49 +138,84 @@ class SceneMixer:
         return self._varied(rng, _draw(rng, self._noises), low_chance=0.08)
 
     def _chorus(self, rng: Generator) -> Scene:
-        voices = [_excerpt(rng, _draw(rng, self._birds), _USUAL_OCTAVES) for _ in range(rng.integers(3, 7))]
+        voices = [_excerpt(rng, _draw(rng, self._birds), self._octaves) for _ in range(rng.integers(3, 7))]
         samples = np.sum([voice.samples / np.sqrt(voice.bands.mean()) for voice in voices], 0)
-        return Scene(samples, _either([v.truth for v in voices]), _either([v.speech for v in voices]))
+        return Scene(samples, either([v.truth for v in voices]), either([v.speech for v in voices]))
+
+    def _brief(self, pool: _Pool, rng: Generator) -> Scene:
+        """A brief clip, somewhere in noise like its own. Looped, it would be a rhythm that it never had."""
+        clip, octaves = pool.draw(rng), self._octaves if self._is_faithful else _BRIEF_OCTAVES
+        speed = float(2 ** rng.uniform(*octaves)) if rng.random() < 0.6 else 1.0
+        sound = soxr.resample(clip.samples, RATE_HZ * speed, RATE_HZ, "MQ")
+        frames = len(sound) // LABEL_FRAME_SAMPLES
+        first, truth = int(rng.integers(SCENE_FRAMES - frames)), np.full(SCENE_FRAMES, NO_BIRD, np.int8)
+        truth[first : first + frames] = clip.truth[(np.arange(frames) * speed).astype(int)]
+        # A background that is a little off must not matter, or the seam would pass for a call.
+        background = effects.own_background(rng, sound, SCENE_SAMPLES, 2 ** int(rng.integers(7, 10)))
+        background *= 10 ** rng.uniform(-0.08, 0.08)
+        samples = effects.faded_into(
+            background, sound, first * LABEL_FRAME_SAMPLES, under=int(rng.integers(2))
+        )
+        scene = replace(plain_noise(samples), truth=truth)
+        if rng.random() < 0.5:
+            scene = _recoloured(rng, scene, near_chance=0.15, far_chance=0)
+        return self._over_background(rng, scene) if rng.random() < 0.3 else scene
 
     def _mimic(self, rng: Generator) -> Scene:
-        sound = effects.recoloured(rng, synthetic.mimic(rng, SCENE_SAMPLES), echo_chance=0.7)
-        return self.over_background(rng, plain_noise(sound))
+        scene = plain_noise(synthetic.mimic(rng, SCENE_SAMPLES))
+        if rng.random() < 0.15:
+            return _in_hiss(rng, scene, rng.uniform(0, 45))
+        return self._over_background(rng, _recoloured(rng, scene, near_chance=0.5, far_chance=0.2))
+
+    def _ticks(self, rng: Generator) -> Scene:
+        """Ticks have no echo. They also lie under birds, so that they say nothing of what else is there."""
+        ticks, luck = plain_noise(synthetic.ticks(rng, SCENE_SAMPLES)), rng.random()
+        if luck < 0.6:
+            return _in_hiss(rng, ticks, rng.uniform(-15, 40))
+        if luck < 0.85 or not self._birds:
+            return self._over_background(rng, _recoloured(rng, ticks, near_chance=0, far_chance=0))
+        return laid_over(self._bird(rng), ticks, rng.uniform(0.5, 3.2))
+
+    def _hiss(self, rng: Generator) -> Scene:
+        return plain_noise(synthetic.hiss(rng, SCENE_SAMPLES))
 
     def _fault(self, rng: Generator) -> Scene:
         return plain_noise(synthetic.fault(rng, SCENE_SAMPLES))
 
     def _talk(self, rng: Generator) -> Scene:
-        talk = _excerpt(rng, self._speakers.draw(rng), _SPEECH_OCTAVES if rng.random() < 0.6 else (0, 0))
-        talk = replace(talk, samples=effects.recoloured(rng, talk.samples, echo_chance=0.5))
+        talk = _excerpt(rng, self._speakers.draw(rng), _SPEECH_OCTAVES if rng.random() < 0.5 else (0, 0))
         if rng.random() < 0.25:
             talk = _isolated(rng, talk)
+        talk = _recoloured(rng, talk, near_chance=0.15, far_chance=0.6)
         luck = rng.random()
         if luck < 0.1:
             return talk
         if luck < 0.4 or not self._birds:
-            return self.over_background(rng, talk)
-        birds = self._chorus(rng) if luck < 0.6 else _excerpt(rng, _draw(rng, self._birds), _USUAL_OCTAVES)
+            return self._over_background(rng, talk)
+        birds = self._chorus(rng) if luck < 0.6 else _excerpt(rng, _draw(rng, self._birds), self._octaves)
         return _mixed(talk, birds, talk.bands.mean() / birds.bands.mean() * 10 ** rng.uniform(-1.2, 2))
 
     def _varied(self, rng: Generator, clip: TrainingClip, low_chance: float) -> Scene:
         if rng.random() < 0.15:
             return _excerpt(rng, clip, (0, 0))
-        is_low = rng.random() < low_chance
-        scene = played_back(rng, clip, 0.35, _LOW_OCTAVES if is_low else _USUAL_OCTAVES)
+        is_low = rng.random() < low_chance and not self._is_faithful
+        scene = _excerpt(rng, clip, _LOW_OCTAVES if is_low else self._octaves)
+        # Birds and noises have long echoes too, or an echo alone would pass for speech.
+        scene = _recoloured(rng, scene, near_chance=0.2, far_chance=0.2)
         luck = rng.random()
         # A slowed sound has nothing in its top bands, which would give it away.
         if luck < 0.25 and not is_low:
             return scene
-        return self.over_background(rng, _isolated(rng, scene) if luck > 0.75 else scene)
+        return self._over_background(rng, _isolated(rng, scene) if luck > 0.75 else scene)
 
-    def over_background(self, rng: Generator, scene: Scene) -> Scene:
+    def _over_background(self, rng: Generator, scene: Scene) -> Scene:
         luck = rng.random()
         if luck < 0.05:
             background = plain_noise(synthetic.insects(rng, SCENE_SAMPLES))
         elif luck < 0.22 or not self._backgrounds:
             background = plain_noise(synthetic.coloured_noise(rng, SCENE_SAMPLES))
         else:
-            background = _excerpt(rng, _draw(rng, self._backgrounds), _USUAL_OCTAVES)
+            background = _excerpt(rng, _draw(rng, self._backgrounds), self._octaves)
         return laid_over(scene, background, rng.uniform(0.5, 3.2))
 
 
@@ -175,33 +227,35 @@ def laid_over(scene: Scene, background: Scene, height_bels: float) -> Scene:
     return _mixed(scene, background, ratio / 10**height_bels)
 
 
-def played_back(
-    rng: Generator, clip: TrainingClip, echo_chance: float, octaves: tuple[float, float] = _USUAL_OCTAVES
-) -> Scene:
-    """A part of the clip, in another voice and through another microphone."""
-    scene = _excerpt(rng, clip, octaves)
-    return replace(scene, samples=effects.recoloured(rng, scene.samples, echo_chance))
-
-
-def hiss_scene(rng: Generator) -> Scene:
-    """What a recorder hears for most of a season."""
-    is_white = rng.random() < 0.5
-    hiss = (
-        rng.standard_normal(SCENE_SAMPLES, np.float32)
-        if is_white
-        else synthetic.coloured_noise(rng, SCENE_SAMPLES)
+def _recoloured(rng: Generator, scene: Scene, near_chance: float, far_chance: float) -> Scene:
+    """Through another microphone, and perhaps with an echo, in which the truth is unsure."""
+    luck = rng.random()
+    if luck >= near_chance + far_chance:
+        return replace(scene, samples=effects.recoloured(rng, scene.samples))
+    echo = Echo.among_trees(rng) if luck < near_chance else Echo.from_afar(rng)
+    # It has fallen by 20 dB in a third of its time.
+    delays = np.arange(int(echo.rt60_s / 3 * LABEL_FRAMES_PER_S) + 1)
+    earlier = np.arange(SCENE_FRAMES) - delays[:, None]
+    truth, speech = (
+        np.where((own == NO_BIRD) & (own[earlier] != NO_BIRD).any(axis=0), UNSURE, own).astype(np.int8)
+        for own in (scene.truth, scene.speech)
     )
-    return plain_noise(effects.recorded(rng, hiss))
+    return Scene(effects.recoloured(rng, scene.samples, echo), truth, speech)
 
 
-def siren_scene(rng: Generator) -> Scene:
-    """A siren through a loudspeaker that is driven hard, which adds odd harmonics."""
-    sound = synthetic.siren(rng, SCENE_SAMPLES)
-    sound = sound + rng.uniform(-0.5, 0.5) * sound**3
-    if rng.random() < 0.5:
-        sound = effects.recoloured(rng, sound, echo_chance=0.5)
-    hiss = synthetic.coloured_noise(rng, SCENE_SAMPLES) * 10 ** rng.uniform(-2.3, 0)
-    return plain_noise(effects.recorded(rng, sound / sound.std() + hiss))
+def idle_scene(rng: Generator) -> Scene:
+    """What goes on for minutes or months, so that even a rare false alarm adds up: hiss, ticks or a siren."""
+    luck = rng.random()
+    if luck < 0.65:
+        scene = plain_noise(synthetic.hiss(rng, SCENE_SAMPLES))
+    else:
+        sound = (synthetic.ticks if luck < 0.85 else synthetic.siren)(rng, SCENE_SAMPLES)
+        scene = _in_hiss(rng, plain_noise(sound), rng.uniform(-15, 40))
+    return replace(scene, samples=effects.recorded(rng, scene.samples))
+
+
+def _in_hiss(rng: Generator, scene: Scene, height_db: float) -> Scene:
+    return replace(scene, samples=scene.samples + synthetic.hiss(rng, SCENE_SAMPLES) / 10 ** (height_db / 20))
 
 
 def _draw(rng: Generator, pools: Sequence[_Pool]) -> TrainingClip:
@@ -254,16 +308,16 @@ def _band_limited(rng: Generator, scene: Scene) -> Scene:
 
 def _mixed(front: Scene, back: Scene, back_power: float) -> Scene:
     """Both scenes at once, with the power of `back` multiplied by `back_power`."""
-    front_drowned = front.bands[front.leading] < _AUDIBLE_RATIO * back_power * back.bands[front.leading]
+    front_drowned = front.bands[front.leading] < AUDIBLE_RATIO * back_power * back.bands[front.leading]
     back_drowned = (
-        back_power * back.bands[back.leading] < _AUDIBLE_RATIO * front.bands[back.leading]
+        back_power * back.bands[back.leading] < AUDIBLE_RATIO * front.bands[back.leading]
         if _voiced(back).any()
         else False
     )
     return Scene(
         front.samples + np.float32(np.sqrt(back_power)) * back.samples,
-        _either([_doubted(front.truth, front_drowned), _doubted(back.truth, back_drowned)]),
-        _either([_doubted(front.speech, front_drowned), _doubted(back.speech, back_drowned)]),
+        either([_doubted(front.truth, front_drowned), _doubted(back.truth, back_drowned)]),
+        either([_doubted(front.speech, front_drowned), _doubted(back.speech, back_drowned)]),
     )
 
 
@@ -272,6 +326,6 @@ def _doubted(truth: Truth, lost: np.ndarray | bool) -> Truth:
     return np.where(lost & (truth == BIRD), UNSURE, truth).astype(np.int8)
 
 
-def _either(truths: list[Truth]) -> Truth:
+def either(truths: list[Truth]) -> Truth:
     """The truth of sounds that are heard together."""
     return np.where(np.max(truths, axis=0) == BIRD, BIRD, np.min(truths, axis=0)).astype(np.int8)

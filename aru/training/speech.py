@@ -1,10 +1,10 @@
 """Where people speak in the training recordings, and more voices, synthesised by espeak-ng."""
 
-import io
 import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 import soundfile
@@ -21,8 +21,9 @@ SYNTHESISED = "synthesised speech"
 _SPOKEN = ("speech", SYNTHESISED)
 # These may hold words, or a voice without words.
 _HUMAN = ("Human", "laughing", "crying_baby", "coughing", "sneezing", "coffee-shop", "city", "clapping")
+# espeak-ng's Arabic reads numbers differently from run to run, so it is left out.
 _LANGUAGES = (
-    *("ar", "bn", "cmn", "cs", "de", "en", "es", "fi", "fr", "hi"),
+    *("bn", "cmn", "cs", "de", "en", "es", "fi", "fr", "hi"),
     *("hu", "id", "it", "ko", "nl", "pl", "pt", "ru", "sw", "ta", "tr", "vi"),
 )
 _VOICES = ("m1", "m2", "m3", "m4", "m7", "f1", "f2", "f3", "f4", "f5", "klatt", "klatt2", "klatt4")
@@ -56,7 +57,9 @@ def _utterance(rng: Generator, index: int) -> list[TrainingClip]:
     text = " ".join(word + rng.choice(["", "", "", ",", "?", "!"]) for word in words)
     options = ["-v", f"{rng.choice(_LANGUAGES)}+{rng.choice(_VOICES)}"]
     options += ["-p", str(rng.integers(20, 100)), "-s", str(rng.integers(120, 220))]
-    wav = subprocess.run(["espeak-ng", "--stdout", *options, text], capture_output=True, check=True).stdout
-    samples, rate_hz = soundfile.read(io.BytesIO(wav), dtype="float32")
+    # Its standard output will not do, since it also prints its complaints there.
+    with NamedTemporaryFile(suffix=".wav") as wav:
+        subprocess.run(["espeak-ng", "-w", wav.name, *options, text], capture_output=True, check=True)
+        samples, rate_hz = soundfile.read(wav.name, dtype="float32")
     recording = LabelledRecording(Path(f"espeak-ng {index}"), has_bird=False, label=SYNTHESISED)
     return list(clips_of(recording, soxr.resample(samples, rate_hz, RATE_HZ)))

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy import signal
 
 from aru.audio.windows import RATE_HZ, Floats
 
@@ -14,7 +15,7 @@ def coloured_noise(rng: Generator, samples: int) -> Floats:
 
 def mimic(rng: Generator, samples: int) -> Floats:
     """One of the sounds that are most often taken for birds."""
-    makers = (insects, insects, insects, insects, frogs, siren)
+    makers = (insects, insects, insects, insects, frogs, peeping_frogs, siren, siren)
     return makers[rng.integers(len(makers))](rng, samples)
 
 
@@ -35,6 +36,21 @@ def frogs(rng: Generator, samples: int) -> Floats:
     return _unit(chorus)
 
 
+def peeping_frogs(rng: Generator, samples: int) -> Floats:
+    """A crowd of one species, each repeating the same short whistle like clockwork."""
+    time_s = np.arange(samples, dtype=np.float32) / RATE_HZ
+    pitch_hz, peep_s, rise = rng.uniform(1200, 4200), 10 ** rng.uniform(-1.5, -0.7), rng.uniform(0, 0.2)
+    period_s, overtone = peep_s + rng.uniform(0.15, 0.9), rng.uniform(0, 0.3) * (pitch_hz < 3000)
+    chorus = np.zeros(samples, np.float32)
+    for _ in range(rng.integers(4, 10)):
+        own_pitch, own_period = (float(x) for x in rng.uniform(0.93, 1.07, 2))
+        progress = np.minimum((time_s + rng.random() * period_s) % (period_s * own_period) / peep_s, 1)
+        phase = 2 * np.pi * pitch_hz * own_pitch * peep_s * progress * (1 + rise * progress / 2)
+        voice = np.sin(phase) + overtone * np.sin(2 * phase)
+        chorus += 10 ** rng.uniform(-0.9, 0) * np.sin(np.pi * progress) * voice
+    return _unit(chorus)
+
+
 def siren(rng: Generator, samples: int) -> Floats:
     """A wail, a yelp or two tones, which never pause for breath."""
     time_s = np.arange(samples, dtype=np.float32) / RATE_HZ
@@ -44,7 +60,9 @@ def siren(rng: Generator, samples: int) -> Floats:
     pitch_hz = rng.uniform(600, 1300) * (1 + rng.uniform(0.15, 0.5) * swing)
     phase = (2 * np.pi * (np.cumsum(pitch_hz, dtype=np.float64) / RATE_HZ % 1)).astype(np.float32)
     brightness = rng.choice([0, rng.uniform(0.1, 0.8)], p=[0.25, 0.75])
-    return _unit(np.sum([brightness ** (k - 1) * np.sin(k * phase) for k in range(1, 5)], axis=0))
+    sound = np.sum([brightness ** (k - 1) * np.sin(k * phase) for k in range(1, 5)], axis=0)
+    # A loudspeaker that is driven hard adds odd harmonics.
+    return _unit(sound + rng.uniform(-0.5, 0.5) * sound**3 * (brightness == 0))
 
 
 def insects(rng: Generator, samples: int) -> Floats:
@@ -66,6 +84,26 @@ def insects(rng: Generator, samples: int) -> Floats:
         carrier = np.diff(rng.standard_normal(samples + 2), 2) if rasping else np.sin(2 * np.pi * cycles)
         chorus += 10 ** rng.uniform(-1, 0) * sounding * np.sin(np.pi * pulse_phase) ** 2 * carrier
     return _unit(chorus)
+
+
+def ticks(rng: Generator, samples: int) -> Floats:
+    """What a recorder's own circuits add: square pulses, steadily or in a burst at each write to the card."""
+    time_s = np.arange(samples) / RATE_HZ
+    period_s, width_s = 10 ** rng.uniform(-1.6, 0.35), 10 ** rng.uniform(-4.2, -1.8)
+    since_s = (time_s + rng.random() * period_s) % period_s
+    sound: np.ndarray = since_s < width_s
+    if rng.random() < 0.35:
+        buzz_hz, burst_s = 10 ** rng.uniform(1.9, 3.1), period_s * rng.uniform(0.02, 0.3)
+        pulses = since_s * buzz_hz % 1 < rng.uniform(0.1, 0.5)
+        sound = (since_s < burst_s) * (pulses if rng.random() < 0.7 else rng.standard_normal(samples))
+    # Pulses reach the audio through a capacitor, which lets each edge die away.
+    kept = rng.choice([1, rng.uniform(0.3, 0.99)])
+    return _unit(signal.lfilter([1, -1], [1, -kept], sound * rng.choice([-1.0, 1.0])))
+
+
+def hiss(rng: Generator, samples: int) -> Floats:
+    """What a recorder hears for most of a season."""
+    return rng.standard_normal(samples, np.float32) if rng.random() < 0.5 else coloured_noise(rng, samples)
 
 
 def fault(rng: Generator, samples: int) -> Floats:
@@ -93,8 +131,7 @@ def fault(rng: Generator, samples: int) -> Floats:
             sound = np.clip(coloured_noise(rng, samples) * 10 ** rng.uniform(0, 2), -1, 1)
         case _:
             sound = coloured_noise(rng, samples)
-    hiss = rng.standard_normal(samples, np.float32) * 10 ** rng.uniform(-5, -1) * rng.integers(2)
-    return _unit(sound + hiss)
+    return _unit(sound + hiss(rng, samples) * 10 ** rng.uniform(-5, -1) * rng.integers(2))
 
 
 def _unit(sound: np.ndarray) -> Floats:

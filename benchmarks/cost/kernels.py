@@ -39,12 +39,12 @@ void aru_power_spectrum(const float frame[ARU_FRAME_SAMPLES], float power[ARU_BI
 {
     float tapered[ARU_FFT_SAMPLES], bins[ARU_FFT_SAMPLES];
     arm_rfft_fast_instance_f32 fft;
-    arm_rfft_fast_init_512_f32(&fft);
+    arm_rfft_fast_init_256_f32(&fft);
     tapered[0] = 0;
     for (int at = 1, back = ARU_FRAME_SAMPLES - 1; at <= back; at++, back--) {
         const float taper = 2 * aru_half_taper[at];
-        tapered[at] = frame[at] * taper;
-        tapered[back] = frame[back] * taper;
+        tapered[at] = (frame[at] - ARU_PRE_EMPHASIS * frame[at - 1]) * taper;
+        tapered[back] = (frame[back] - ARU_PRE_EMPHASIS * frame[back - 1]) * taper;
     }
     for (int at = ARU_FRAME_SAMPLES; at < ARU_FFT_SAMPLES; at++) tapered[at] = 0;
     arm_rfft_fast_f32(&fft, tapered, bins, 0);

@@ -19,6 +19,7 @@ from aru.evaluation.summary import audio_kept, calls_kept
 from benchmarks.detection.baselines import TRIGGER_THRESHOLD, Baseline, amplitude_trigger
 from benchmarks.detection.plain_cnn import plain_cnn
 from testbed.figures import ScoredSets, all_figures, figures_table, markdown, score_test_sets, trade_off_table
+from testbed.night import night_figures
 from testbed.worldwide import WorldSets, score_world_sets
 
 NOISE_LABELS = {
@@ -49,6 +50,7 @@ def in_everyday_terms(sets: ScoredSets, world: WorldSets, threshold: float) -> d
     calls = {"clear": world.world, "faint": world.soundscapes, "quietly recorded": sets.nips4b}
     return {
         **{f"Of 100 {kind} calls": 100 * calls_kept(scored, threshold) for kind, scored in calls.items()},
+        "Of 100 night flight calls": 100 * night_figures(world.night, threshold)["Night calls kept"],
         **{
             f"Minutes of an hour of {noise}": 60 * audio_kept(clips_of(labels), threshold)
             for noise, labels in NOISE_LABELS.items()

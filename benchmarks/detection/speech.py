@@ -19,8 +19,10 @@ import aru
 from aru.audio.windows import RATE_HZ
 from testbed.figures import markdown
 from testbed.speech import (
+    ECHOES,
     LEVELS_DB,
     MIX_RATE_HZ,
+    PEOPLE,
     Gate,
     mixtures,
     other_voices,
@@ -32,6 +34,7 @@ from testbed.speech import (
 
 PAGE = Path(__file__).parents[2] / "docs" / "measurements" / "speech.md"
 MODELS = ("cnn", "cnn-micro")
+DISTANCES = {"close": (), "distant": ECHOES}
 # Playing a voice faster raises its formants with its pitch, as a shorter throat does.
 CHILD_SPEED = 1.35
 TRANSCRIBED_CLIPS = 10
@@ -129,7 +132,12 @@ def words_recovered(gate, pairs, references):
 
 def figures(data, clips):
     """Each row's name, and how to measure it for a gate."""
-    readers = read_voices(data, clips)
+    people, readers = read_voices(data, clips, PEOPLE), read_voices(data, clips)
+    for distance, echoes in DISTANCES.items():
+        yield (
+            f"Speech stored: people, {distance}",
+            partial(speech_stored, pairs=mixtures(people, data, 0, echoes)),
+        )
     kinds = {"readers": readers, "readers pitched as children": as_children(readers)}
     for kind, voices in (kinds | {"Piper's voices": piper_voices(clips)}).items():
         for level, level_db in LEVELS_DB.items():
@@ -137,8 +145,8 @@ def figures(data, clips):
             yield f"Speech stored: {kind}, {level}", partial(speech_stored, pairs=pairs)
     transcribed = spread(readers, TRANSCRIBED_CLIPS)
     references = list(map(words_in, transcribed))
-    for level, level_db in LEVELS_DB.items():
-        pairs = mixtures(transcribed, data, level_db)
+    heard = {level: mixtures(transcribed, data, level_db) for level, level_db in LEVELS_DB.items()}
+    for level, pairs in (heard | {"distant": mixtures(transcribed, data, 0, ECHOES)}).items():
         yield (
             f"Words recovered: readers, {level}",
             partial(words_recovered, pairs=pairs, references=references),
@@ -162,7 +170,7 @@ def table(data, clips):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="The folder that holds cards, other, wild and world.")
+    parser.add_argument("data", type=Path, help="The folder that holds the reference data.")
     parser.add_argument("--clips", type=int, help="Try it on this many of each kind, and write nothing.")
     options = parser.parse_args()
     print(measured := table(options.data, options.clips))

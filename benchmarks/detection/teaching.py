@@ -1,12 +1,15 @@
-"""What 30 marked false alarms of one species do to its other false alarms, and to birds.
+"""The guide's way of teaching a site, on sites that are made of one insect or frog and some birds.
 
 python -m benchmarks.detection.teaching DATA
 """
 
 import csv
-from collections import defaultdict
+import re
+import subprocess
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -16,105 +19,155 @@ import soundfile
 import soxr
 import typer
 
+import aru
 from aru.audio.windows import RATE_HZ
-from aru.cli.commands import train
-from aru.detectors.loading import DEFAULT_MODEL, load_model
+from aru.detectors.loading import DEFAULT_MODEL
 from aru.detectors.model import Model
 from aru.evaluation.metrics import precision_recall_f1
-from aru.evaluation.scored import ScoredRecording, score_recordings
+from aru.evaluation.scored import score_recordings
 from aru.evaluation.summary import calls_kept
 from aru.evaluation.trials import window_trials
 from aru.labels.collection import read_labelled
 from aru.labels.recording import LabelledRecording
 from aru.training.clips import read_at_model_rate
+from aru.training.corpus import split_recordings
 from aru.training.synthetic import coloured_noise
 from testbed.figures import markdown
+from testbed.speech import source_of
 from testbed.worldwide import marked_recordings
 
-MARKS, MIN_ALARMS = 30, 20
-# Few species are flagged often enough. At these speeds each is one that no model has heard.
-OTHER_SPEED = {"cicadas": 0.5, "crickets": 0.5, "grasshoppers": 0.5, "frog": 2.0}
+WRONG_MARKS, RIGHT_MARKS, DAYS = 30, 30, 3
+# Of each kind, with a bird and without: the most that are searched for marks, and those of the other days.
+SEARCHED_RECORDINGS, OTHER_RECORDINGS = 150, 60
+RECORDING_S, BIRD_SPAN_S = 8, (3, 5)
+# Few species are flagged often enough. At another speed each is one that no model has heard.
+SPEEDS = {"cicadas": (1, 0.5), "crickets": (1, 0.5), "grasshoppers": (1, 0.5), "frog": (1, 2)}
 
 
-def species(data: Path, split: str, folder: Path) -> Iterator[tuple[str, list[LabelledRecording]]]:
+@dataclass(frozen=True)
+class Days:
+    """The sounds that some days of a site are made of."""
+
+    noises: list[np.ndarray]
+    songs: list[np.ndarray]
+
+    def recordings(self, count: int, has_bird: bool) -> Iterator[np.ndarray]:
+        rng, samples = np.random.default_rng(has_bird), RECORDING_S * RATE_HZ
+        for _ in range(count):
+            noise = self.noises[rng.integers(len(self.noises))]
+            sound = np.resize(np.roll(noise, rng.integers(len(noise))), samples)
+            sound = sound / noise.std() + coloured_noise(rng, samples) * 10 ** rng.uniform(-1.5, -0.5)
+            if has_bird:
+                song = self.songs[rng.integers(len(self.songs))]
+                sound[BIRD_SPAN_S[0] * RATE_HZ :][: len(song)] += song * 10 ** rng.uniform(-0.3, 0.5)
+            yield (sound / np.abs(sound).max() / 2).astype(np.float32)
+
+
+def loudest_song(recording: LabelledRecording) -> np.ndarray:
+    sound, samples = read_at_model_rate(recording), (BIRD_SPAN_S[1] - BIRD_SPAN_S[0]) * RATE_HZ
+    energy = np.cumsum(np.diff(sound, prepend=0).astype(float) ** 2)
+    song = sound[np.argmax(energy[samples:] - energy[:-samples]) :][:samples] * np.hanning(samples) ** 0.25
+    return song / song.std()
+
+
+def sites(recordings: list[LabelledRecording]) -> Iterator[tuple[str, str, Days, Days]]:
+    """The marked days and the others share no recording, or, of a species with only one, no stretch of it."""
+    songs = [loudest_song(each) for each in recordings if each.path.parent.name == "birds"]
     by_name = defaultdict(list)
-    for each in read_labelled([data / "wild", data / "other"], split):
-        if each.label in OTHER_SPEED:
-            by_name[each.group].append(each)
-    by_name["ESC-50 frogs"] = [r for r in read_labelled([data / "esc50"], split) if r.label == "frog"]
-    for name, recordings in by_name.items():
-        speed = OTHER_SPEED[recordings[0].label]
-        yield name, recordings
-        yield f"{name}, at speed {speed:g}", [_at_speed(each, speed, folder) for each in recordings]
+    for each in recordings:
+        if each.label in SPEEDS and (each.path.parent.name != "esc50" or each.label == "frog"):
+            by_name["ESC-50" if each.path.parent.name == "esc50" else each.group, each.label].append(each)
+    for (name, label), own in by_name.items():
+        for speed in SPEEDS[label]:
+            noises = [soxr.resample(read_at_model_rate(each), RATE_HZ * speed, RATE_HZ) for each in own]
+            noises = noises if len(noises) > 1 else np.array_split(noises[0], 2)
+            half = (len(noises) + 1) // 2
+            title = f"{label.capitalize()}: {name}" + f", at speed {speed:g}" * (speed != 1)
+            yield label, title, Days(noises[:half], songs[::2]), Days(noises[half:], songs[1::2])
 
 
-def _at_speed(recording: LabelledRecording, speed: float, folder: Path) -> LabelledRecording:
-    """Faint noise fills the bands that slowing leaves empty, which would give it away."""
-    samples = soxr.resample(read_at_model_rate(recording), RATE_HZ * speed, RATE_HZ)
-    samples += 0.03 * samples.std() * coloured_noise(np.random.default_rng(len(samples)), len(samples))
-    soundfile.write(path := folder / f"{recording.path.stem}.wav", samples, RATE_HZ, "FLOAT")
-    return replace(recording, path=path)
+def segments_of(model: Model, sound: np.ndarray) -> list[aru.Segment]:
+    return list(aru.segments(model, source_of(sound, RATE_HZ), speech="keep"))
 
 
-def alarms(model: Model, scored: list[ScoredRecording]) -> int:
-    return sum(int((each.scores >= model.file.threshold).sum()) for each in scored)
+def holds_bird(segment: aru.Segment) -> bool:
+    return segment.start_s < np.mean(BIRD_SPAN_S) < segment.end_s
 
 
-def marked_and_others(
-    model: Model, scored: list[ScoredRecording]
-) -> tuple[list[ScoredRecording], list[ScoredRecording]]:
-    """Recordings are marked in order, until they hold enough false alarms, or most of them."""
-    wanted = min(MARKS, 0.6 * alarms(model, scored))
-    count = next(n for n in range(len(scored) + 1) if alarms(model, scored[:n]) >= wanted)
-    return scored[:count], scored[count:]
-
-
-def write_marks(model: Model, marked: list[ScoredRecording], table: Path) -> int:
-    """Clips of one second, as an audit gives them."""
-    flagged = [(s.recording, span) for s in marked for span in s.spans_s[s.scores >= model.file.threshold]]
-    chosen = np.random.default_rng(0).permutation(len(flagged))[:MARKS]
+def write_marks(model: Model, days: Days, table: Path) -> bool:
+    """The model's own clips, marked as a listener would. Says whether there were enough."""
+    rows = []
+    for has_bird, wanted in (False, WRONG_MARKS), (True, RIGHT_MARKS):
+        found = (
+            each
+            for sound in days.recordings(SEARCHED_RECORDINGS, has_bird)
+            for each in segments_of(model, sound)
+        )
+        for index, segment in zip(
+            range(wanted), filter(holds_bird, found) if has_bird else found, strict=False
+        ):
+            soundfile.write(table.with_name(name := f"{len(rows)}.wav"), segment.samples, RATE_HZ, "FLOAT")
+            rows.append([name, int(has_bird), f"day {index % DAYS}"])
+        if len(rows) < WRONG_MARKS:
+            return False
     with table.open("w", encoding="utf-8", newline="") as file:
-        rows = csv.writer(file)
-        rows.writerow(["path", "hasbird", "group"])
-        for index in chosen:
-            recording, span_s = flagged[index]
-            samples = read_at_model_rate(recording)[slice(*(span_s * RATE_HZ).astype(int))]
-            soundfile.write(table.with_name(f"{index}.wav"), samples, RATE_HZ, "FLOAT")
-            rows.writerow([f"{index}.wav", 0, recording.path.stem])
-    return len(chosen)
+        csv.writer(file).writerows([["path", "hasbird", "group"], *rows])
+    return True
 
 
-def birds_kept(model: Model, data: Path) -> np.ndarray:
-    nips4b = window_trials(score_recordings(model, read_labelled([data / "nips4b"], "test")))
-    world = score_recordings(model, marked_recordings(data / "world"))
-    threshold = model.file.threshold
-    return np.array([precision_recall_f1(*nips4b, threshold)[1], calls_kept(world, threshold)])
+def kept(model: Model, days: Days) -> tuple[float, int]:
+    """The seconds that are kept of recordings with no bird, and how many of the birds are kept."""
+    noise, birds = (
+        [segments_of(model, each) for each in days.recordings(OTHER_RECORDINGS, has)] for has in (False, True)
+    )
+    return sum(each.end_s - each.start_s for own in noise for each in own), sum(
+        any(map(holds_bird, own)) for own in birds
+    )
 
 
 def main(
     data: Annotated[Path, typer.Argument(help="The folder that holds the reference data.")],
     model: Annotated[str, typer.Option(help="The CNN to teach.")] = DEFAULT_MODEL,
-    split: Annotated[str, typer.Option(help="Where the species come from.")] = "test",
+    per_kind: Annotated[int, typer.Option(help="How many sites of each kind of noise to teach.")] = 1,
+    validation: Annotated[bool, typer.Option(help="Use the validation recordings, for tuning.")] = False,
 ) -> None:
-    base = load_model(model)
-    kept, rows = birds_kept(base, data), []
-    with TemporaryDirectory() as temporary:
-        for name, recordings in species(data, split, Path(temporary)):
-            scored = score_recordings(base, recordings)
-            marked, others = marked_and_others(base, scored)
-            if alarms(base, scored) < MIN_ALARMS or not alarms(base, others):
+    folders = [data / name for name in ("nips4b", "birds", "wild", "other", "animals", "esc50")]
+    recordings = split_recordings(data)[1] if validation else read_labelled(folders, "test")
+    nips4b = [each for each in recordings if each.events is not None]
+    world = [] if validation else marked_recordings(data / "world")
+
+    def birds_elsewhere(model: Model) -> np.ndarray:
+        recall = precision_recall_f1(*window_trials(score_recordings(model, nips4b)), model.file.threshold)[1]
+        return np.array([recall, calls_kept(score_recordings(model, world), model.file.threshold)])
+
+    base, rows = aru.load_model(model), []
+    elsewhere = birds_elsewhere(base)
+    done = Counter()
+    for kind, name, marked, others in sites(recordings):
+        if done[kind] == per_kind:
+            continue
+        with TemporaryDirectory() as temporary:
+            marks, out = Path(temporary, "marks.csv"), Path(temporary, "taught.aru")
+            if not write_marks(base, marked, marks) or (before := kept(base, others))[0] < RECORDING_S * 5:
                 continue
-            (folder := Path(temporary, name)).mkdir()
-            marks = write_marks(base, marked, folder / "marks.csv")
-            train.command([folder / "marks.csv"], folder / "taught.aru", base=model)
-            taught = load_model(folder / "taught.aru")
-            after = score_recordings(taught, [each.recording for each in others])
-            counts = marks, alarms(base, others), alarms(taught, after)
-            rows.append(
-                [name, *map(str, counts), *(f"{lost:.3f}" for lost in kept - birds_kept(taught, data))]
-            )
-    header = ["Species", "Marks", "False alarms before", "After", "NIPS4B recall lost", "World calls lost"]
-    print(markdown(header, rows))
+            command = [Path(sys.executable).with_name("aru"), "train", marks, "--from", model, "--out", out]
+            subprocess.run(command, check=True, capture_output=True)
+            taught = aru.load_model(out)
+        done[kind] += 1
+        changes = [f"{old:.0f} to {new:.0f}" for old, new in zip(before, kept(taught, others), strict=True)]
+        verdict = re.search(r"^(It [a-z ]+|There is too little)", taught.file.card, re.MULTILINE)[1]
+        rows.append(
+            [name, *changes, *(f"{lost:.3f}" for lost in elsewhere - birds_elsewhere(taught)), verdict]
+        )
+        print(*rows[-1], sep="; ", file=sys.stderr)
+    header = [
+        "Noise kept, s",
+        f"Birds kept, of {OTHER_RECORDINGS}",
+        "NIPS4B recall lost",
+        "World calls lost",
+        "Verdict",
+    ]
+    print(markdown(["Site", *header], rows))
 
 
 if __name__ == "__main__":

@@ -20,10 +20,20 @@ from aru.evaluation.trials import window_trials
 from aru.labels.recording import LabelledRecording
 from aru.pipeline.scoring import score
 from aru.training.clips import read_at_model_rate
+from aru.training.corpus import is_other_voice, split_recordings
 from aru.training.prominence import LABEL_FRAMES_PER_S, added_power, prominence_db, smooth_bands
-from aru.training.shipped import is_other_voice, split_recordings
 from testbed.figures import NOISE_CLASSES, markdown
-from testbed.worldwide import MIN_CLASS_WINDOWS, OTHER_VOICE, flagged_by_class, middle_of, only_labelled
+from testbed.night import night_figures, night_scores
+from testbed.speech import ECHOES, from_afar
+from testbed.worldwide import (
+    MIN_CLASS_WINDOWS,
+    OTHER_VOICE,
+    flagged_by_class,
+    frogs_among,
+    mean_flagged,
+    middle_of,
+    only_labelled,
+)
 
 SLOT_S, SLOTS = 3, 3
 
@@ -44,59 +54,88 @@ def speech_by_hop(model: Model, samples: np.ndarray) -> np.ndarray:
     return np.maximum(scores[:-1], scores[1:])
 
 
-def speech_table(model: Model, birds: list[LabelledRecording], speakers: list[LabelledRecording]) -> str:
+def speech_figures(
+    model: Model, birds: list[LabelledRecording], speakers: list[LabelledRecording]
+) -> dict[float, dict[str, float]]:
     """Each speaker is laid over three songbirds at once. Some recordings of birds hold speech as well."""
     others = [speech_by_hop(model, read_at_model_rate(each)) for each in filter(is_other_voice, birds)]
-    rng, spoken = np.random.default_rng(0), {0: [], -10: []}
-    songbirds = [each for each in birds if not is_other_voice(each)]
-    for voice in map(read_at_model_rate, speakers):
-        songs = [np.resize(read_at_model_rate(each), len(voice)) for each in rng.choice(songbirds, 3)]
+    songbirds = [read_at_model_rate(each) for each in birds if not is_other_voice(each)]
+    voices, rng = list(map(read_at_model_rate, speakers)), np.random.default_rng(0)
+
+    def spoken_tenths(voice: np.ndarray, level_db: float) -> np.ndarray:
+        songs = [np.resize(songbirds[index], len(voice)) for index in rng.integers(len(songbirds), size=3)]
         chorus = sum(song / song.std() for song in songs)
+        mixture = chorus / chorus.std() + voice / voice.std() * 10 ** (level_db / 20)
         power = voice[: len(voice) // 1600 * 1600].reshape(-1, 1600).var(axis=1)
-        for level_db, tenths in spoken.items():
-            mixture = chorus / chorus.std() + voice / voice.std() * 10 ** (level_db / 20)
-            tenths.extend(np.repeat(speech_by_hop(model, mixture), 5)[: len(power)][power > power.max() / 20])
-    rows = [
-        [each, np.mean(np.concatenate(others) >= each), *(np.mean(s < each) for s in spoken.values())]
-        for each in np.arange(0.5, 0.99, 0.04)
-    ]
-    header = ["Speech threshold", "Other voices muted", "Speech missed", "10 dB quieter"]
-    return markdown(header, [[f"{value:.3f}" for value in row] for row in rows])
+        return np.repeat(speech_by_hop(model, mixture), 5)[: len(power)][power > power.max() / 20]
+
+    kinds = {
+        "Speech missed": (voices, 0),
+        "10 dB quieter": (voices, -10),
+        "Distant": (from_afar(voices * 3, ECHOES, RATE_HZ), 0),
+    }
+    spoken = {kind: np.concatenate([spoken_tenths(v, db) for v in own]) for kind, (own, db) in kinds.items()}
+    return {
+        threshold: {
+            "Other voices muted": np.mean(np.concatenate(others) >= threshold),
+            **{kind: np.mean(scores < threshold) for kind, scores in spoken.items()},
+        }
+        for threshold in np.arange(0.3, 0.99, 0.02)
+    }
+
+
+class Validation:
+    def __init__(self, data: Path) -> None:
+        _, held_out = split_recordings(data)
+
+        def within(*folders: str) -> list[LabelledRecording]:
+            return [each for each in held_out if each.path.relative_to(data).parts[0] in folders]
+
+        self._birds, self._night = within("world", "birds"), within("night")
+        self._speakers = [each for each in held_out if each.label == "speech"]
+        self._sets = (
+            within("nips4b"),
+            [with_loud_calls(each) for each in self._birds],
+            [each for each in within("esc50", "other") if each.label in NOISE_CLASSES],
+            within("wild"),
+            frogs_among(held_out),
+        )
+
+    def bird_figures(self, model: Model, thresholds: np.ndarray) -> dict[float, dict[str, float]]:
+        nips4b, loud, noise, wild, frogs = (score_recordings(model, each) for each in self._sets)
+        night, windows = night_scores(model, self._night), window_trials(nips4b)
+        return {
+            threshold: {
+                "Loud calls": calls_kept(loud, threshold),
+                "Other voices": calls_kept(only_labelled(loud, OTHER_VOICE), threshold),
+                "NIPS4B calls": calls_kept(nips4b, threshold),
+                "Recall": precision_recall_f1(*windows, threshold)[1],
+                "AUC": auc(*windows),
+                **night_figures(night, threshold),
+                "Frogs": mean_flagged(frogs, threshold),
+                "Noise": fmean(flagged_by_class(noise, threshold).values()),
+                "Wild noise": fmean(flagged_by_class(wild, threshold, MIN_CLASS_WINDOWS).values()),
+            }
+            for threshold in thresholds
+        }
+
+    def speech_figures(self, model: Model) -> dict[float, dict[str, float]]:
+        return speech_figures(model, self._birds, self._speakers)
+
+
+def table(by_threshold: dict[float, dict[str, float]]) -> str:
+    rows = [[f"{value:.3f}" for value in (each, *own.values())] for each, own in by_threshold.items()]
+    return markdown(["Threshold", *next(iter(by_threshold.values()))], rows)
 
 
 def main(data: Path, models: list[str]) -> None:
-    _, held_out = split_recordings(data)
-
-    def within(*folders: str) -> list[LabelledRecording]:
-        return [each for each in held_out if each.path.relative_to(data).parts[0] in folders]
-
-    sets = (
-        within("nips4b"),
-        [with_loud_calls(each) for each in within("world", "birds")],
-        [each for each in within("esc50", "other") if each.label in NOISE_CLASSES],
-        within("wild"),
-    )
-    for name in models:
-        model = load_model(name)
-        nips4b, loud, noise, wild = (score_recordings(model, each) for each in sets)
-        rows = [
-            [
-                threshold,
-                calls_kept(loud, threshold),
-                calls_kept(only_labelled(loud, OTHER_VOICE), threshold),
-                calls_kept(nips4b, threshold),
-                precision_recall_f1(*window_trials(nips4b), threshold)[1],
-                fmean(flagged_by_class(noise, threshold).values()),
-                fmean(flagged_by_class(wild, threshold, MIN_CLASS_WINDOWS).values()),
-            ]
-            for threshold in np.arange(0.2, 0.71, 0.025)
-        ]
-        header = ["Threshold", "Loud calls", "Other voices", "NIPS4B calls", "Recall", "Noise", "Wild noise"]
-        print(f"{name}: NIPS4B AUC {auc(*window_trials(nips4b)):.3f}")
-        print(markdown(header, [[f"{value:.3f}" for value in row] for row in rows]), end="\n\n")
+    validation = Validation(data)
+    for model in map(load_model, models):
+        print(
+            model.file.name, table(validation.bird_figures(model, np.arange(0.2, 0.71, 0.02))), "", sep="\n"
+        )
         if SPEECH_THRESHOLD in model.file.settings:
-            speakers = [each for each in held_out if each.label == "speech"]
-            print(speech_table(model, within("world", "birds"), speakers), end="\n\n")
+            print(table(validation.speech_figures(model)), end="\n\n")
 
 
 if __name__ == "__main__":

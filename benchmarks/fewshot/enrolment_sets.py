@@ -8,6 +8,7 @@ import numpy as np
 import soxr
 from scipy.signal import fftconvolve, lfilter
 
+from aru.audio.resampling import Resampling
 from aru.audio.windows import RATE_HZ
 from aru.detectors.protonet.examples import read_bands
 from aru.detectors.protonet.features import FRAMES_PER_S, bands_of
@@ -49,7 +50,7 @@ def tuning_set(data):
     for each in filter(
         is_held_out, read_labelled([data / "nips4b", data / "birds", data / "world"], "train")
     ):
-        samples = read_at_model_rate(each)
+        samples = read_at_model_rate(each, resampling=Resampling.SOXR)
         if each.events is None:
             recordings += _near_and_far(rng, each, samples[: 20 * RATE_HZ])
             continue

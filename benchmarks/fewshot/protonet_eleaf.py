@@ -6,6 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from aru.audio.resampling import Resampling
 from aru.detectors.protonet.features import FRAMING, bands_of
 from aru.detectors.protonet.training.sounds import audible_frames, load_sounds
 from aru.studies.front_ends.compression import Logarithm
@@ -55,7 +56,7 @@ class SampleFrames:
 def sample_sounds(recordings):
     sounds = []
     for recording in recordings:
-        samples = read_at_model_rate(recording)
+        samples = read_at_model_rate(recording, resampling=Resampling.SOXR)
         frames = SampleFrames(_framed(samples)[audible_frames(recording, bands_of(samples))])
         sounds += [replace(sound, bands=frames) for sound in load_sounds([recording])]
     return sounds

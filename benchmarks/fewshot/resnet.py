@@ -14,6 +14,7 @@ from pathlib import Path
 
 import typer
 
+from aru.detectors.cnn.training.teacher import MODEL
 from aru.evaluation.events import score_tasks
 from aru.labels.dcase import SHOTS, read_tasks
 from aru.results.disk import replace_text
@@ -21,7 +22,6 @@ from aru.studies.fewshot.patches import learn_and_search
 from aru.studies.fewshot.tasks import predict
 from benchmarks.fewshot.methods import methods_table
 from benchmarks.fewshot.resnet_learner import Learner, Settings
-from benchmarks.fewshot.resnet_network import MODEL
 
 
 def result_name(task, settings):

@@ -6,8 +6,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from aru.detectors.cnn.training.teacher import resnet18
 from aru.detectors.spectrogram import BANDS
-from benchmarks.fewshot.resnet_network import resnet18
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ import soundfile
 import soxr
 import typer
 
+from aru.audio.resampling import Resampling
 from aru.audio.windows import RATE_HZ
 from aru.detectors.protonet.features import FRAMES_PER_S, FRAMING, bands_of
 from aru.detectors.protonet.training.shipped import UNSEEN_CLASSES
@@ -68,7 +69,7 @@ def alike_calls(samples):
 def write_placed(data, out, rng):
     birds, written = read_labelled([data / "birds"], "train"), 0
     for recording, other in zip(birds, rng.permutation(birds), strict=True):
-        samples = read_at_model_rate(recording)
+        samples = read_at_model_rate(recording, resampling=Resampling.SOXR)
         if not (calls := alike_calls(samples)):
             continue
         pieces, rows, longest_gap_s = [], [], rng.choice([0.15, 1, 2])
@@ -82,7 +83,7 @@ def write_placed(data, out, rng):
             early_s, late_s = rng.normal(0, 0.08 * len(call) / RATE_HZ, 2)
             rows.append((max(0, end_s - len(call) / RATE_HZ + early_s), end_s + late_s, "POS"))
         scene = np.concatenate([*pieces, np.zeros(2 * RATE_HZ)])
-        background = np.resize(read_at_model_rate(other), len(scene))
+        background = np.resize(read_at_model_rate(other, resampling=Resampling.SOXR), len(scene))
         scene += background / background.std() * 10 ** rng.uniform(-0.7, 0.1)
         write(out / "placed" / f"placed_{recording.path.stem}", scene / np.abs(scene).max(), RATE_HZ, rows)
         if (written := written + 1) == PLACED_TASKS:
@@ -92,7 +93,7 @@ def write_placed(data, out, rng):
 def write_focal(data, out):
     written = 0
     for recording in read_labelled([data / "birds"], "train")[::-1]:
-        samples = read_at_model_rate(recording)[: FOCAL_S * RATE_HZ]
+        samples = read_at_model_rate(recording, resampling=Resampling.SOXR)[: FOCAL_S * RATE_HZ]
         marks = prominent_calls(bands_of(samples))
         calls = [
             mark

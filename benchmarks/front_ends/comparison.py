@@ -10,7 +10,7 @@ import typer
 
 from aru.audio.windows import HOP_S
 from aru.detectors.operations import Operations
-from aru.studies.front_ends.options import FilterSpacing, FrontEndDesign, FrontEndName
+from aru.studies.front_ends.options import OF_THE_THESIS, FilterSpacing, FrontEndDesign, FrontEndName
 from benchmarks.front_ends.trials import FIGURES, STEPS, Runs, figure_cells
 from testbed.figures import markdown
 
@@ -18,7 +18,7 @@ from testbed.figures import markdown
 def main(
     data: Path, results: Path, steps: int = STEPS, seeds: int = 3, only: list[FrontEndName] | None = None
 ) -> None:
-    runs, names = Runs(data, results, steps), only or list(FrontEndName)
+    runs, names = Runs(data, results, steps), only or list(OF_THE_THESIS)
     by_seed = [
         [runs.run(FrontEndDesign(name, FilterSpacing.MEL), seed) for name in names] for seed in range(seeds)
     ]

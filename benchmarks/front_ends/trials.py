@@ -12,8 +12,8 @@ from aru.evaluation.metrics import threshold_for_recall
 from aru.evaluation.trials import window_trials
 from aru.studies.front_ends.options import FrontEndDesign
 from aru.studies.waveform_cnn.recipe import mixed, train_on
+from aru.training.corpus import split_recordings, training_clips
 from aru.training.scenes import SceneMixer
-from aru.training.shipped import training_clips
 from benchmarks.runs import kept, mean_and_spread
 from testbed.figures import figures_at, score_test_sets
 
@@ -61,4 +61,4 @@ def _examples(data: Path, count: int, seed: int):
 
 @cache
 def _mixer(data: Path) -> SceneMixer:
-    return SceneMixer(training_clips(data))
+    return SceneMixer(training_clips(split_recordings(data)[0]))

@@ -38,7 +38,7 @@ static void report_window(aru_state *state, aru_verdict verdict)
 
 static void take_batch(aru_state *state)
 {
-    float *power = state->frame_room, *newer_half = power + ARU_BINS, *frame = newer_half - ARU_STEP_SAMPLES;
+    float *power = state->frame_room, *overlap = power + ARU_SPECTRUM_ROOM, *frame = overlap - ARU_STEP_SAMPLES;
     aru_resample(&state->resampler, frame + state->frame_samples);
     state->frame_samples += ARU_BATCH_SAMPLES;
     if (state->frame_samples < ARU_FRAME_SAMPLES) return;
@@ -47,9 +47,8 @@ static void take_batch(aru_state *state)
     aru_power_spectrum(frame, power);
     aru_match_edge(&state->resampler, power);
     if (aru_scorer_push(&state->scorer, power, &verdict)) report_window(state, verdict);
-    /* Frames overlap by half. */
-    memcpy(frame, newer_half, ARU_STEP_SAMPLES * sizeof *frame);
-    state->frame_samples = ARU_STEP_SAMPLES;
+    memcpy(frame, overlap, ARU_OVERLAP_SAMPLES * sizeof *frame);
+    state->frame_samples = ARU_OVERLAP_SAMPLES;
 }
 
 void aru_push(aru_state *state, const int16_t *samples, size_t count)

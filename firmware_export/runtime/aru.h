@@ -19,7 +19,7 @@ extern "C" {
 /* A window is scored no later than this after its start. */
 #define ARU_DELAY_SAMPLES_AT(rate_hz) \
     (2 * ARU_HOP_SAMPLES_AT(rate_hz) + (rate_hz) / ARU_MODEL_RATE_HZ * \
-     (ARU_TAPS_PER_DECIMATION + (1 + ARU_LOOKAHEAD_FRAMES) * ARU_STEP_SAMPLES))
+     (ARU_TAPS_PER_DECIMATION + ARU_OVERLAP_SAMPLES + ARU_LOOKAHEAD_FRAMES * ARU_STEP_SAMPLES))
 
 /* ARU_KEEP never reaches further back than this from the start of the block being pushed. */
 #define ARU_PREROLL_SAMPLES_AT(rate_hz) \
@@ -28,6 +28,8 @@ extern "C" {
 #define ARU_HOP_SAMPLES ARU_HOP_SAMPLES_AT(ARU_SAMPLE_RATE_HZ)
 #define ARU_PREROLL_SAMPLES ARU_PREROLL_SAMPLES_AT(ARU_SAMPLE_RATE_HZ)
 
+#define ARU_SPECTRUM_ROOM (ARU_BINS > ARU_STEP_SAMPLES ? ARU_BINS : ARU_STEP_SAMPLES)
+
 /* One stream's whole state. Only the thresholds are the caller's to change. */
 typedef struct {
     float threshold, speech_threshold;
@@ -35,8 +37,8 @@ typedef struct {
     uint64_t heard_samples;
     uint32_t windows; /* enough for 68 years */
     uint32_t frame_samples;
-    /* The frame lies at the end. Its spectrum is written over its older half, and the room before that. */
-    float frame_room[ARU_BINS + ARU_STEP_SAMPLES];
+    /* The frame lies at the end. Its spectrum is written over all that the next frame does not share. */
+    float frame_room[ARU_SPECTRUM_ROOM + ARU_OVERLAP_SAMPLES];
     aru_resampler resampler;
     aru_scorer scorer;
     aru_segmenter segmenter;

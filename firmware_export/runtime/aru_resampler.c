@@ -87,6 +87,11 @@ void aru_resample(aru_resampler *resampler, float batch[ARU_BATCH_SAMPLES])
 
 void aru_match_edge(const aru_resampler *resampler, float power[ARU_BINS])
 {
+#if ARU_EDGE_BINS
     if (resampler->decimation == 1) return;
     for (int i = 0; i < ARU_EDGE_BINS; i++) power[ARU_BINS - ARU_EDGE_BINS + i] *= aru_edge_gains[i];
+#else
+    (void)resampler;
+    (void)power;
+#endif
 }

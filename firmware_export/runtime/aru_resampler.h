@@ -1,5 +1,4 @@
-/* From the input rate to 16 kHz, a batch at a time, with the filter's delay taken out.
- * The filter is short, so its edge is gentler than that of Python's resampler. aru_match_edge mends that. */
+/* From the input rate to 16 kHz, a batch at a time, with the filter's delay taken out. */
 #ifndef ARU_RESAMPLER_H
 #define ARU_RESAMPLER_H
 
@@ -32,7 +31,7 @@ bool aru_resampler_flush(aru_resampler *resampler);
 /* Needs a full resampler. The output is not rounded, which quiet audio could not afford. Full scale is 1. */
 void aru_resample(aru_resampler *resampler, float batch[ARU_BATCH_SAMPLES]);
 
-/* Scales the top bins of a resampled frame to what Python's resampler would have left of them. */
+/* For a model that was trained through a steeper filter: scales the top bins to what that would have left. */
 void aru_match_edge(const aru_resampler *resampler, float power[ARU_BINS]);
 
 #endif

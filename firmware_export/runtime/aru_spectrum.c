@@ -1,19 +1,19 @@
-/* The 512 real samples are transformed as 256 complex points, in four radix-4 passes, then untangled. */
+/* The real samples are transformed as half as many complex points, in four passes, then untangled. */
 #include "aru_spectrum.h"
 
 #include "aru_math.h"
 
-#if ARU_FFT_SAMPLES != 512
-#error "The passes are laid out for 512 samples."
+#if ARU_FFT_SAMPLES != 256 && ARU_FFT_SAMPLES != 512
+#error "The passes are laid out for 256 or 512 samples."
 #endif
-#define POINTS 256
+#define POINTS (ARU_FFT_SAMPLES / 2)
 
 static inline aru_complex times(aru_complex a, aru_complex b)
 {
     return (aru_complex){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
 
-/* exp(-2 pi i k / 512) */
+/* exp(-2 pi i k / ARU_FFT_SAMPLES) */
 static inline aru_complex twiddle(int k)
 {
     return (aru_complex){aru_twiddles[2 * k], aru_twiddles[2 * k + 1]};
@@ -37,7 +37,13 @@ static inline aru_complex tapered(const float *frame, int point)
 {
     const int at = 2 * point;
     if (at >= ARU_FRAME_SAMPLES) return (aru_complex){0, 0};
-    return (aru_complex){frame[at] * half_taper(at), frame[at + 1] * half_taper(at + 1)};
+    float first = frame[at], second = frame[at + 1];
+    if (ARU_PRE_EMPHASIS > 0) {
+        second -= ARU_PRE_EMPHASIS * first;
+        /* The taper starts at zero, so the sample before the frame is not needed. */
+        if (at > 0) first -= ARU_PRE_EMPHASIS * frame[at - 1];
+    }
+    return (aru_complex){first * half_taper(at), second * half_taper(at + 1)};
 }
 
 /* Also tapers, pads, and puts the points in the digit-reversed order that later passes need. */
@@ -62,13 +68,25 @@ static inline void pass(aru_complex *points, int size)
     }
 }
 
+static inline void join_halves(aru_complex *points)
+{
+    for (int k = 0; k < POINTS / 2; k++) {
+        const aru_complex even = points[k], odd = times(points[k + POINTS / 2], twiddle(2 * k));
+        points[k] = (aru_complex){even.re + odd.re, even.im + odd.im};
+        points[k + POINTS / 2] = (aru_complex){even.re - odd.re, even.im - odd.im};
+    }
+}
+
 void aru_power_spectrum(const float frame[ARU_FRAME_SAMPLES], float power[ARU_BINS])
 {
     aru_complex points[POINTS + 1];
     first_pass(frame, points);
     pass(points, 4);
     pass(points, 16);
-    pass(points, 64);
+    if (POINTS == 256)
+        pass(points, 64);
+    else
+        join_halves(points);
     points[POINTS] = points[0];
     /* Untangling doubles the amplitude, which the halved taper has made up for. */
     for (int k = 0; k <= POINTS / 2; k++) {

@@ -5,6 +5,8 @@
 #include "aru_config.h"
 
 #define ARU_BINS (ARU_FFT_SAMPLES / 2 + 1)
+/* What one frame shares with the next. */
+#define ARU_OVERLAP_SAMPLES (ARU_FRAME_SAMPLES - ARU_STEP_SAMPLES)
 
 /* `power` may overlap `frame`. */
 void aru_power_spectrum(const float frame[ARU_FRAME_SAMPLES], float power[ARU_BINS]);

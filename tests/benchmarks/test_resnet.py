@@ -3,11 +3,11 @@ from functools import cache
 import numpy as np
 import pytest
 
+from aru.detectors.cnn.training.teacher import MODEL, resnet18, weights_file
 from aru.detectors.spectrogram import BANDS
 from aru.labels.dcase import read_tasks
 from benchmarks.fewshot import resnet
 from benchmarks.fewshot.resnet_learner import Learner, Settings
-from benchmarks.fewshot.resnet_network import MODEL, resnet18, weights_file
 from testbed.needs import need
 from testbed.sweeps import FALL, RISE, dcase, scene, spans, write
 

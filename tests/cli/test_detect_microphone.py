@@ -160,9 +160,10 @@ detect()"""
     with listening(
         microphone, tmp_path, "--threshold", "0", program=(sys.executable, "-c", script)
     ) as process:
-        wait_until(lambda: state(tmp_path) == "recording")
+        # Each side of the step needs sound of its own, which an open clip shows that it has.
+        wait_until(lambda: any(tmp_path.rglob("*.part")))
         process.send_signal(signal.SIGUSR1)
-        wait_until(lambda: rows(tmp_path))
+        wait_until(lambda: rows(tmp_path) and any(tmp_path.rglob("*.part")))
         assert "stepped by -3600.0 s" in stop(process)
     before, after = (datetime.fromisoformat(row["timestamp"]) for row in rows(tmp_path))
     assert {row["clock"] for row in rows(tmp_path)} == {"unverified"}

@@ -146,7 +146,7 @@ def test_a_named_target_is_judged_against_its_own_label(evaluate):
     assert (precision, labels, false_alarms["teal"]) == (0.5, ["Mallard call"], {"windows": 2, "flagged": 1})
     assert judged("--model", "duck", "--label", "teal")[:2] == (0.5, ["Teal"])
     assert judged("--model", "duck", "--label", "bird")[0] == judged()[0] == 1
-    assert "Windows with the target" in evaluate("dawn.txt", "--model", "mallard")[1]
+    assert "Windows with mallard" in evaluate("dawn.txt", "--model", "mallard")[1]
     assert "The labels are: Mallard call, Teal. Give" in evaluate("dawn.txt", "--model", "duck")[0]
 
 

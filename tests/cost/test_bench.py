@@ -22,7 +22,7 @@ from testbed.needs import need
 ARU = Path(sys.executable).with_name("aru")
 BUDGETS = {
     "cnn": {"flash_bytes": 64_000, "ram_bytes": 24_000, "instructions_per_audio_second": 12_000_000},
-    "cnn-micro": {"flash_bytes": 32_000, "ram_bytes": 10_000, "instructions_per_audio_second": 4_500_000},
+    "cnn-micro": {"flash_bytes": 28_000, "ram_bytes": 8_000, "instructions_per_audio_second": 3_200_000},
     "forest": {"flash_bytes": 230_000, "ram_bytes": 96_000, "instructions_per_audio_second": 30_000_000},
 }
 
@@ -61,9 +61,9 @@ def test_cnn_micro_fits_at_every_rate(rate_hz, built, tmp_path):
 def test_the_counts_are_consistent(name, costs):
     cost = costs[name, "cortex-m4"]
     assert [stage["stage"] for stage in cost["stages"]] == ["resampling", "features", "model"]
-    # The spectrum's points alone take 2 KB of stack.
+    # The spectrum's points alone take 1 KB of stack or more.
     assert (
-        cost["ram_bytes"] - sum(stage["ram_bytes"] for stage in cost["stages"]) == cost["stack_bytes"] > 2048
+        cost["ram_bytes"] - sum(stage["ram_bytes"] for stage in cost["stages"]) == cost["stack_bytes"] > 1024
     )
     for stage in cost["stages"]:
         # There are two windows a second, and an instruction does at most two multiply-adds.

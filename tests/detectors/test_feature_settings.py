@@ -34,13 +34,15 @@ def test_new_files_record_them_and_load(tmp_path):
     for file in fit_forest(features, np.arange(40) % 2, seed=0), model_to_measure("protonet").file:
         file.write(tmp_path / "new.aru")
         back = model_from(read_model_file(tmp_path / "new.aru")).file
-        assert (
-            back.settings[FEATURE_SETTINGS] == {**SETTINGS, "protonet": protonet_encoder.SETTINGS}[file.kind]
-        )
+        expected = {
+            "forest": {**SETTINGS["forest"], "resampling": "short"},
+            "protonet": protonet_encoder.SETTINGS,
+        }
+        assert back.settings[FEATURE_SETTINGS] == expected[file.kind]
 
 
 @each_kind
-@pytest.mark.parametrize("name", ["step_samples", "band_edge_bins", "from_a_later_version"])
+@pytest.mark.parametrize("name", ["step_samples", "band_edge_bins", "resampling", "from_a_later_version"])
 def test_a_file_that_needs_other_features_is_refused(kind, name):
     with pytest.raises(AruError, match=f"differ in '{name}'"):
         model_from(recording(kind, {**SETTINGS[kind], name: 1}))

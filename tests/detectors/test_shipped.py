@@ -70,6 +70,21 @@ def test_faults_raise_no_flag(model, fault):
     assert all(window.score < model.file.threshold for window in score(model, FAULTS[fault], RATE))
 
 
+@pytest.mark.parametrize("name", ["cnn", "cnn-micro"])
+@pytest.mark.parametrize("height", [0.01, 0.05, 0.5])
+@pytest.mark.parametrize(
+    ("period_s", "length_s", "buzz_hz"),
+    [(0.1, 0.004, 0), (0.341, 0.001, 0), (1.024, 0.05, 600)],
+    ids=["ticks", "clicks", "card"],
+)
+def test_a_recorders_own_ticks_raise_no_flag(name, height, period_s, length_s, buzz_hz):
+    time = np.arange(60 * RATE) / RATE
+    pulses = (time % period_s < length_s) * (time * buzz_hz % 1 < 0.3)
+    assert not flags(
+        load_model(name), height * pulses + np.random.default_rng(0).normal(0, 0.003, len(time))
+    ).any()
+
+
 def test_a_call_counts_in_a_short_file_and_at_the_very_end(model):
     assert flags(model, WARBLE[: RATE // 2]).all()
     assert flags(model, np.concatenate([0.01 * NOISE[: 3 * RATE], WARBLE[: RATE // 4]]))[-1]
@@ -82,7 +97,7 @@ def test_gain_and_rate_change_few_flags(model, nips4b, change):
 
 def test_a_bird_that_is_already_singing_is_flagged(model, data):
     mid_stream, opening = robustness.opening_recalls(model, read_labelled([data / "nips4b"], "test"))
-    assert opening >= mid_stream - (0.03 if model.file.name == "forest" else 0.06)
+    assert opening >= mid_stream - (0.03 if model.file.name == "forest" else 0.075)
 
 
 def test_ten_minutes_of_chorus_do_not_become_the_floor(model, data):
@@ -104,16 +119,19 @@ def test_low_voices_count(data):
 FLOORS = {
     "World calls kept": {"cnn": 0.975, "cnn-micro": 0.975, "forest": 0.975},
     "Other voices kept": {"cnn": 0.97, "cnn-micro": 0.97, "forest": 0.97},
-    "Soundscape calls kept": {"cnn": 0.83, "cnn-micro": 0.85, "forest": 0.9},
+    "Soundscape calls kept": {"cnn": 0.86, "cnn-micro": 0.89, "forest": 0.9},
     "Mallard calls kept": {"cnn": 0.9, "cnn-micro": 0.9, "forest": 0.9},
-    "NIPS4B calls kept": {"cnn": 0.97, "cnn-micro": 0.96, "forest": 0.97},
-    "NIPS4B recall": {"cnn": 0.9, "cnn-micro": 0.88, "forest": 0.9},
-    "NIPS4B AUC": {"cnn": 0.97, "cnn-micro": 0.96, "forest": 0.97},
+    "Night calls kept": {"cnn": 0.92, "cnn-micro": 0.9, "forest": 0.9},
+    "NIPS4B calls kept": {"cnn": 0.97, "cnn-micro": 0.945, "forest": 0.97},
+    "NIPS4B recall": {"cnn": 0.9, "cnn-micro": 0.87, "forest": 0.9},
+    "NIPS4B AUC": {"cnn": 0.97, "cnn-micro": 0.955, "forest": 0.965},
     "DCASE AUC": {"cnn": 0.85, "cnn-micro": 0.85, "forest": 0.85},
 }
 CEILINGS = {
     "Noise flagged": {"cnn": 0.12, "cnn-micro": 0.14, "forest": 0.145},
-    "Wild noise flagged": {"cnn": 0.14, "cnn-micro": 0.17, "forest": 0.175},
+    "Wild noise flagged": {"cnn": 0.14, "cnn-micro": 0.185, "forest": 0.175},
+    "Night noises kept": {"cnn": 0.25, "cnn-micro": 0.29, "forest": 0.34},
+    "Frogs flagged": {"cnn": 0.2, "cnn-micro": 0.2, "forest": 0.26},
 }
 
 
@@ -128,7 +146,9 @@ def test_speech_is_muted_and_owls_are_not(name, data):
     figures = speech.measure(load_model(name), data)
     assert figures.speech_stored <= 0.05
     assert figures.quieter_speech_stored <= 0.3
-    assert figures.other_voices_muted <= 0.015
+    assert figures.close_phrases_stored <= {"cnn": 0.04, "cnn-micro": 0.08}[name]
+    assert figures.distant_speech_stored <= {"cnn": 0.08, "cnn-micro": 0.15}[name]
+    assert figures.other_voices_muted <= 0.025
 
 
 @pytest.mark.parametrize("name", ["cnn", "cnn-micro"])

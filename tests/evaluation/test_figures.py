@@ -43,6 +43,11 @@ def miniature(tmp_path):
     rows = "".join(f"anas_platyrhynchos.wav,{start},{start + 0.2},POS\n" for start in (1, 2, 4, 5, 6, 7))
     tasks = {"anas_platyrhynchos.csv": "Audiofilename,Starttime,Endtime,Q\n" + rows}
     folder("fewshot", tasks, {"anas_platyrhynchos": marked["a"]})
+    rows = "a.wav,0,frog,test\nb.wav,0,frog,test\nc.wav,0,mammal,test"
+    folder("animals", {"clips.csv": header + rows}, {"a": loud, "b": quiet, "c": loud})
+    rows = "a.wav,1,call,test\nb.wav,1,call,test\nc.wav,0,noise,test"
+    call, hush = tones(0.25, [(0.1, 0.15)]), tones(0.25, [])
+    folder("night", {"clips.csv": header + rows}, {"a": call, "b": hush, "c": hush})
     return tmp_path
 
 
@@ -57,8 +62,9 @@ def test_the_figures_follow_their_definitions(miniature):
     # The one call keeps the first 3 s. Water has too few windows to count.
     assert (named["Soundscape calls kept"], named["Soundscape audio kept"]) == (0, 3 / 8)
     assert named["Mallard calls kept"] == 2 / 6
+    assert (named["Night calls kept"], named["Night noises kept"], named["Frogs flagged"]) == (0.5, 0, 0.5)
     assert "| Flagged: rain | 0.833 |" in figures_table({"loudness": named})
-    assert "| 0.25 | 0.750 | 0.500 | 0.500 | 0.044 | 0.020 |" in trade_off_table(sets, world, 0.25)
+    assert "| 0.25 | 0.750 | 0.500 | 0.500 | 0.500 | 0.044 | 0.020 |" in trade_off_table(sets, world, 0.25)
 
 
 def test_a_missing_noise_class_is_not_averaged_away(miniature):

@@ -12,7 +12,7 @@ def kinds(target, *labels):
     recording = timed_recording(
         Path("a.wav"), (event_from(at, at + 1, text) for at, text in enumerate(labels))
     )
-    return [event.kind for event in about_targets([recording], [target], False)[0].events]
+    return [event.kind for event in about_targets([recording], [target], False, "")[0].events]
 
 
 @pytest.mark.parametrize(
@@ -57,5 +57,5 @@ def test_clips_go_by_their_labels():
         LabelledRecording(Path(f"{index}"), has_bird, None, label)
         for index, (has_bird, label) in enumerate(labels)
     ]
-    judged = {clip.path.name: clip.has_bird for clip in about_targets(clips, ["Wren"], False)}
+    judged = {clip.path.name: clip.has_bird for clip in about_targets(clips, ["Wren"], False, "")}
     assert judged == {"0": True, "1": False, "3": False, "4": False}

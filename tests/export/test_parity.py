@@ -7,6 +7,7 @@ import soundfile
 from aru.audio.samples import to_floats
 from aru.audio.windows import HOP_S
 from aru.cost.bench import bench_audio
+from aru.detectors.feature_settings import resampling_of
 from aru.detectors.loading import load_model
 from aru.export.resampling import resampler
 from aru.pipeline.scoring import score
@@ -114,7 +115,8 @@ def test_a_stream_may_end_anywhere(name, rate_hz, events):
 @each_model
 def test_silence_and_full_scale(name, events):
     """The last sound has the signs of the filter's taps, and so gives the largest sum that there can be."""
-    worst = np.where(resampler(32_000).tables["taps_32000"] > 0, -(2**15), 2**15 - 1)
+    taps = resampler(32_000, resampling_of(load_model(name).file)).tables["taps_32000"]
+    worst = np.where(taps > 0, -(2**15), 2**15 - 1)
     # All that a constant has in the bands is each resampler's own ringing at its ends.
     whole, middle = slice(None), slice(1, -1)
     sounds = [

@@ -62,7 +62,7 @@ def test_at_another_rate_it_records_everything(built, tmp_path):
 
 def test_a_processor_that_is_too_slow_loses_nothing(built, tmp_path):
     build, samples = built("cnn-micro", "cortex-m4", flags="-O2 -DSTALL_MS=0"), songs(48_000)
-    done, buffers, recorded = record(build, samples, 48_000, tmp_path, "RECORD_SHIFT=8")
+    done, buffers, recorded = record(build, samples, 48_000, tmp_path, "RECORD_SHIFT=9")
     assert done.returncode == 0 and "unheard" in {buffer["fate"] for buffer in buffers}
     assert np.array_equal(recorded, samples * ~where(buffers, ["skipped"], len(samples)))
     assert all(recorded[round(start_s * 48_000) :][:48_000].any() for start_s in demo.SONGS if start_s < 23)

@@ -42,24 +42,24 @@ def test_the_sums_are_those_that_were_worked_by_hand(plan):
     table, text = plan("--card", "128GB", "--battery", "12V 100Ah", *figures, config=config)
     # Nine hours are 3.11 GB, of which the Pi keeps 25% + 20% of 75%, in 120 GB.
     assert numbers(table["Days of card"]) == [39, 96, 41, 165]
-    # 24 Wh and 25.8 Wh over 0.85. 9 h at 10.5 mA, or at 10.5 / 4 + 8.4 * 3 / 4 + 1.04, and 15 h at 0.1.
-    assert table["Battery, a day"] == ["28 Wh", "30 Wh", "96 mAh", "91 mAh"]
-    assert numbers(table["Days of battery"]) == [34, 32, 833, 877]
+    # 24 Wh and 25.8 Wh over 0.85. 9 h at 10.5 mA, or at 10.5 / 4 + 8.4 * 3 / 4 + 0.72, and 15 h at 0.1.
+    assert table["Battery, a day"] == ["28 Wh", "30 Wh", "96 mAh", "88 mAh"]
+    assert numbers(table["Days of battery"]) == [34, 32, 833, 906]
     assert numbers(table["Card for 90 days"]) == [288, 120, 280, 70]
     assert numbers(table["Battery for 90 days"])[::2] == [3_176, 10_800]
-    assert "AudioMoth: with the gate it takes 75% less storage and 5% less power. The card fills" in text
+    assert "AudioMoth: with the gate it takes 75% less storage and 8% less power. The card fills" in text
     assert table["pi_w"] == ["1", "Board, microphone and drive (yours)"]
 
 
 def test_a_gate_that_keeps_most_costs_an_audiomoth_power(plan):
     table, text = plan(*assuming(kept_share=0.9), config="[microphone]\nrate_hz = 32000")
-    assert numbers(table["Battery, a day"])[2:] == [240, 257] and "10% less storage and 7% more power" in text
+    assert numbers(table["Battery, a day"])[2:] == [240, 251] and "10% less storage and 5% more power" in text
     assert "Days of card" not in table and "Days of battery" not in table
 
 
 def test_a_power_bank_is_the_same_in_either_unit(plan):
     in_charge, in_energy = (plan("--battery", size)[0]["Days of battery"] for size in ("20000mAh", "74Wh"))
-    assert in_charge == in_energy == ["0.9", "0.9", "63", "67"]
+    assert in_charge == in_energy == ["0.9", "0.9", "63", "69"]
 
 
 def test_a_duty_cycle_pays_for_each_waking(plan):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from aru.errors import AruError
 from aru.labels.recording import LabelledRecording
-from aru.labels.splitting import hold_out
+from aru.labels.splitting import hold_out, in_folds
 
 
 def clips(count, has_bird, label="", folder="data", **fields):
@@ -67,3 +67,24 @@ def test_a_share_outside_0_to_1_is_refused():
 def test_a_group_is_the_same_in_any_letter_case():
     recordings = [LabelledRecording(Path(f"{group}.wav"), True, group=group) for group in ("north", "North")]
     assert hold_out(recordings, 0.5, 0) == (recordings, [])
+
+
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from("abcdef"))), st.integers(2, 5), st.integers())
+def test_folds_hold_each_recording_once_and_every_trial_can_learn_each_class(rows, count, seed):
+    recordings = [
+        LabelledRecording(Path(f"{n}.wav"), bird, group=group) for n, (bird, group) in enumerate(rows)
+    ]
+    folds = in_folds(recordings, count, seed)
+    assert Counter(each for fold in folds for each in fold) == Counter(recordings) and len(folds) <= count
+    for has_bird, total in Counter(each.has_bird for each in recordings).items():
+        assert sum(any(each.has_bird == has_bird for each in fold) for fold in folds) >= min(total, 2)
+
+
+def test_folds_keep_days_whole_where_they_can():
+    days = [
+        each
+        for day in range(6)
+        for bird in (True, False)
+        for each in clips(3, bird, str(day), group=str(day))
+    ]
+    assert [len({each.group for each in fold}) for fold in in_folds(days, 3, seed=0)] == [2, 2, 2]

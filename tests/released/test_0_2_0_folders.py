@@ -45,7 +45,8 @@ def test_the_same_command_keeps_the_results_and_scores_only_the_new_file(aru):
     Path("card").mkdir()
     soundfile.write("card/20240501_050000.wav", sweeps_in_hiss(0, 14, (0.2, 0.5, 9.2, 9.5)), RATE_HZ)
     soundfile.write("card/20240502_050000.wav", sweeps_in_hiss(1, 4, (0.2, 0.5)), RATE_HZ)
-    assert aru("detect", "card", "--out", "files", "--format", "raven", "--jobs", 1)[0] == 0
+    status, _, errors = aru("detect", "card", "--out", "files", "--format", "raven", "--jobs", 1)
+    assert status == 0 and "an earlier version of 'cnn'" in errors
     assert [(row["run"], row["site"]) for row in rows(Path("files/recordings.csv"))] == [
         ("1", "Marsh"),
         ("2", "Marsh"),

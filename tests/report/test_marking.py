@@ -112,7 +112,7 @@ def test_the_marks_of_the_first_release_load(tmp_path, page, show):
     table.write_bytes(f"\ufeff{header}\r\n{cells}\r\n".encode())
     show("out")
     assert (load_marks(page, table), column(page, "mark")) == ("Marks loaded: 1.", ["wrong"])
-    assert ",".join(save_marks(page, tmp_path / "again.csv")[0]) == header
+    assert ",".join(save_marks(page, tmp_path / "again.csv")[0]) == f"{header},target"
 
 
 def test_a_reload_keeps_the_filters_the_order_and_the_place(tmp_path, page, show):

@@ -57,9 +57,9 @@ def test_filters_sorting_and_activity(tmp_path, page, show):
     note = page.inner_text("#activity-note")
     assert "1 undated, 1 unverified, 1 audit, 1 with no record of the time heard" in note
     assert "length less the padding: 2." in note
-    assert pointed_at(page, 5) == "2027-05-01 5:00: birds in 0.2% of 30 min heard"
+    assert pointed_at(page, 5) == "2027-05-01 5:00: birds or owl in 0.2% of 30 min heard"
     page.check("#with-unverified")
-    assert pointed_at(page, 5) == "2027-05-01 5:00: birds in 0.1% of 60 min heard"
+    assert pointed_at(page, 5) == "2027-05-01 5:00: birds or owl in 0.1% of 60 min heard"
 
     for name, value, scores in [
         ("site", "wood", ["0.70", "0.60", "0.10"]),

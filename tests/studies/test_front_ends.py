@@ -14,11 +14,17 @@ from aru.detectors.spectrogram import BAND_HZ, band_power
 from aru.labels.collection import read_labelled
 from aru.studies.front_ends.front_end import FrontEnd
 from aru.studies.front_ends.movement import Movement
-from aru.studies.front_ends.options import FIXED, WITH_LEARNED_FILTERBANK, FilterSpacing, FrontEndName
+from aru.studies.front_ends.options import (
+    FIXED,
+    OF_THE_THESIS,
+    WITH_LEARNED_FILTERBANK,
+    FilterSpacing,
+    FrontEndName,
+)
 from aru.studies.front_ends.spectra import centres_and_widths_hz
 from aru.training.clips import read_at_model_rate
+from aru.training.front_end_layers import INITIAL
 from aru.training.onnx_export import as_onnx
-from aru.training.stages import INITIAL
 
 TAPS = np.arange(-200, 201)[:, None]
 FRAME_TIMES = np.arange(-200, 200)[:, None]
@@ -188,7 +194,7 @@ def test_the_training_stride_hardly_changes_a_real_recording(name, data):
     assert np.abs(strided - exact).mean() < 0.02 * exact.std()
 
 
-@pytest.mark.parametrize("name", FrontEndName)
+@pytest.mark.parametrize("name", OF_THE_THESIS)
 def test_every_parameter_gets_a_gradient(name, samples):
     front_end = FrontEnd(name)
     with tf.GradientTape() as tape:
@@ -207,7 +213,7 @@ def test_every_parameter_gets_a_gradient(name, samples):
         assert np.mean(np.array(gradient) != 0) > 0.999
 
 
-@pytest.mark.parametrize("name", FrontEndName)
+@pytest.mark.parametrize("name", OF_THE_THESIS)
 def test_gain_changes_nothing_and_silence_is_finite(name, samples):
     front_end = FrontEnd(name)
     # This puts the noise at the last bit of 16.

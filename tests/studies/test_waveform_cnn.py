@@ -2,6 +2,7 @@
 
 import csv
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,8 +12,10 @@ from PIL import Image
 
 from aru.audio.windows import window_count
 from aru.detectors.cnn.cost import workload
-from aru.detectors.cnn.training.fitting import BatchSchedule, fit, logits
-from aru.detectors.cnn.training.network import PRUNED_WIDTHS, build, operations, restore, weights_of
+from aru.detectors.cnn.training.designs import THESIS
+from aru.detectors.cnn.training.fitting import TrainConfig, fit
+from aru.detectors.cnn.training.inputs import LearningFrontEnd
+from aru.detectors.cnn.training.network import build, operations, restore, weights_of
 from aru.detectors.loading import load_model, model_from
 from aru.detectors.model_file import ModelFile
 from aru.errors import AruError
@@ -22,16 +25,16 @@ from aru.evaluation.trials import window_trials
 from aru.labels.collection import read_labelled
 from aru.studies.front_ends.front_end import FrontEnd
 from aru.studies.front_ends.movement import Movement
-from aru.studies.front_ends.options import FrontEndName
+from aru.studies.front_ends.options import OF_THE_THESIS, FrontEndName
 from aru.studies.waveform_cnn.recipe import mixed, whole_network
 from aru.studies.waveform_cnn.scorer import KIND, NETWORK, PASS_SAMPLES
 from aru.training.plan import Strategy
-from tests.released.test_models import FOLDER
+from tests.export.builds import PCEN_CNN
 
 
 def untrained(name):
     front_end = FrontEnd(name)
-    weights = weights_of(build(PRUNED_WIDTHS, front_end.channels))
+    weights = weights_of(build(THESIS.pruned_widths, front_end.channels))
     networks = {NETWORK: whole_network(front_end, weights)}
     return front_end, weights, model_from(ModelFile(name, KIND, 0.5, (0, 8000), networks=networks))
 
@@ -51,11 +54,11 @@ def log_mel():
     return untrained(FrontEndName.LOG_MEL)[2]
 
 
-@pytest.mark.parametrize("name", FrontEndName)
+@pytest.mark.parametrize("name", OF_THE_THESIS)
 def test_the_detector_scores_as_training_did(name, examples):
     front_end, weights, model = untrained(name)
     samples = examples.batch(np.random.default_rng(0), 1)[0]
-    trained = np.ravel(logits(front_end, restore(weights), samples))
+    trained = np.ravel(restore(weights)(LearningFrontEnd(front_end)(samples, training=True)))
     scores = np.array(scores_of(model, samples))
     # TD and LEAF train on a part of their filters' outputs.
     share = 0.1 if name in (FrontEndName.TD, FrontEndName.LEAF) else 0.002
@@ -85,9 +88,16 @@ def test_a_damaged_network_is_named():
 
 
 def test_the_network_is_counted_as_aru_bench_counts_one_with_pcen():
-    shipped, weights = workload(load_model(FOLDER / "cnn.aru")), weights_of(build(PRUNED_WIDTHS, 1))
+    shipped, weights = workload(load_model(PCEN_CNN)), weights_of(build(THESIS.pruned_widths, 1))
     assert operations(weights, streaming=True).multiply_adds == shipped.model_operations.multiply_adds
     assert operations(weights, streaming=False).multiply_adds == shipped.isolated_operations.multiply_adds
+
+
+def fitted(front_end, start, batches, config):
+    """After a step on each of these batches."""
+    batches = iter(batches)
+    given = SimpleNamespace(batch=lambda rng, size: next(batches))
+    return fit(LearningFrontEnd(front_end), start, given, config, np.random.default_rng(0))
 
 
 def front_end_steps(examples, strategy, steps):
@@ -95,15 +105,14 @@ def front_end_steps(examples, strategy, steps):
     front_end, rng, history = FrontEnd(FrontEndName.PCEN), np.random.default_rng(0), []
 
     def batches():
-        for _ in range(steps):
+        while True:
             history.append(front_end.get_weights()[0])
             yield examples.batch(rng, 2)
-        history.append(front_end.get_weights()[0])
 
-    start = weights_of(build(PRUNED_WIDTHS, 1))
-    end = fit(front_end, start, BatchSchedule(batches(), steps, 1e-3, strategy))
+    start = weights_of(build(THESIS.pruned_widths, 1))
+    end = fitted(front_end, start, batches(), TrainConfig("Test", steps, 1e-3, strategy=strategy))
     assert not np.array_equal(end.kernels[0], start.kernels[0])
-    return np.abs(np.diff(history, axis=0)).max(axis=(1, 2))
+    return np.abs(np.diff([*history, front_end.get_weights()[0]], axis=0)).max(axis=(1, 2))
 
 
 def test_alternating_moves_the_front_end_on_every_other_turn(examples):
@@ -113,16 +122,11 @@ def test_alternating_moves_the_front_end_on_every_other_turn(examples):
 
 def test_alternating_holds_the_network_on_the_front_ends_turns(examples):
     """With the front end held too, what those turns are shown can change nothing."""
-    start, ends = weights_of(build(PRUNED_WIDTHS, 1)), []
+    start, ends = weights_of(build(THESIS.pruned_widths, 1)), []
     for seed in (1, 2):
         batches = [examples.batch(np.random.default_rng(step % 2 * seed), 2) for step in range(9)]
-        ends.append(
-            fit(
-                FrontEnd(FrontEndName.PCEN),
-                start,
-                BatchSchedule(batches, 9, 1e-3, Strategy(True, rate_factor=0)),
-            )
-        )
+        config = TrainConfig("Test", 9, 1e-3, strategy=Strategy(True, rate_factor=0))
+        ends.append(fitted(FrontEnd(FrontEndName.PCEN), start, batches, config))
     np.testing.assert_allclose(ends[0].kernels[0], ends[1].kernels[0], atol=1e-6)
 
 
@@ -133,8 +137,13 @@ def test_the_rate_factor_scales_the_front_ends_steps(examples):
 
 def test_no_learning_rate_takes_a_filter_out_of_bounds(examples):
     front_end, rng = FrontEnd(FrontEndName.LEAF), np.random.default_rng(0)
-    course = BatchSchedule((examples.batch(rng, 2) for _ in range(6)), 6, 1e-2, Strategy(rate_factor=100))
-    fit(front_end, weights_of(build(PRUNED_WIDTHS, 1)), course)
+    config = TrainConfig("Test", 6, 2e-2, strategy=Strategy(rate_factor=100))
+    fitted(
+        front_end,
+        weights_of(build(THESIS.pruned_widths, 1)),
+        (examples.batch(rng, 2) for _ in range(6)),
+        config,
+    )
     radians = np.array(front_end.filterbank.radians)
     assert radians.min() == 0 and radians.max() <= np.float32(np.pi)
     assert np.isfinite(front_end(examples.batch(rng, 1)[0], training=True)).all()
@@ -167,10 +176,11 @@ def test_a_user_trains_eleaf_then_detects_benches_and_cannot_export(aru, site, t
     [
         ("--model forest --frontend mel", "A forest has its own front end"),
         ("--model protonet --alternate", "A protonet has its own front end"),
-        ("--init bark", "pcen learns no filterbank"),
+        ("--init bark", "contrast learns no filterbank"),
         ("--frontend strf --plot f.png", "strf learns no filterbank"),
         ("--frontend mel --alternate", "mel learns nothing"),
-        ("--frontend-lr-factor nan", "Give 0 to 100"),
+        ("--alternate", "give --frontend pcen"),
+        ("--frontend pcen --frontend-lr-factor nan", "Give 0 to 100"),
         ("--frontend td --plot f.doc", "Cannot draw"),
         ("--frontend leaf --from cnn", "with leaf can only be trained from nothing"),
     ],

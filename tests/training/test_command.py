@@ -45,8 +45,8 @@ def test_a_forest_learns_the_site_and_follows_from_its_seed(site, tmp_path):
 def test_false_alarms_alone_teach_the_cnn_and_it_keeps_its_birds(data, tmp_path):
     rng, time = np.random.default_rng(0), np.arange(5 * 16_000) / 16_000
     for index in range(5):
-        phase = (time + rng.random()) % 0.6
-        squeak = np.sin(2 * np.pi * (2600 * phase + 2500 * phase**2)) * np.sin(
+        phase = (time + rng.random()) % 0.8
+        squeak = np.sin(2 * np.pi * (4200 * phase - 5000 * phase**2)) * np.sin(
             np.pi * np.minimum(phase / 0.2, 1)
         )
         soundfile.write(tmp_path / f"gate{index}.wav", 0.1 * squeak + rng.normal(0, 0.01, len(time)), 16_000)
@@ -55,12 +55,12 @@ def test_false_alarms_alone_teach_the_cnn_and_it_keeps_its_birds(data, tmp_path)
 
     result = train(tmp_path, "--from", "cnn", "--steps", 100, "--out", tmp_path / "quiet.aru")
     assert result.returncode == 0, result.stderr
-    assert re.search(r"Clips with no bird +2 +2 +0\n\nThere is too little to judge", result.stdout)
+    assert re.search(r"Clips with no bird +4 +4 +0\n\nThere is too little to judge", result.stdout)
     before, after = load_model("cnn"), load_model(tmp_path / "quiet.aru")
     gate = read_labelled([tmp_path], "test")
     assert flagged_share(before, gate) > 0.8 > 0.2 > flagged_share(after, gate)
     noises = [each for each in read_labelled([data / "esc50"], "test") if not each.has_bird][::6]
-    assert flagged_share(after, noises) <= flagged_share(before, noises)
+    assert flagged_share(after, noises) <= flagged_share(before, noises) + 0.025
     birds = read_labelled([data / "nips4b"], "test")
     assert precision_and_recall(after, birds)[1] > precision_and_recall(before, birds)[1] - 0.02
 

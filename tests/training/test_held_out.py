@@ -23,7 +23,7 @@ def clips(has_bird, count, flagged):
 def compared(birds, others):
     """Each is how many clips were held out, how many were flagged before, and how many after."""
     before, after = (clips(True, birds[0], birds[i]) + clips(False, others[0], others[i]) for i in (1, 2))
-    return before_and_after(before, 0.5, after, 0.5)
+    return before_and_after(before, after, 0.5)
 
 
 @pytest.mark.parametrize(
@@ -74,4 +74,4 @@ def test_timed_labels_count_each_second_once():
 
 def test_nothing_held_out_is_said():
     assert "nothing to judge" in on_its_own([], 0.5)
-    assert "nothing to judge" in before_and_after([], 0.5, [], 0.5)
+    assert "nothing to judge" in before_and_after([], [], 0.5)

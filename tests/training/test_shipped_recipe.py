@@ -1,23 +1,25 @@
 """How the shipped models' labels are mended, and how their rebuilding reuses its stages."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from aru.detectors.kinds import kind_named
+from aru.detectors.cnn import shipped
 from aru.detectors.loading import model_from
 from aru.labels.collection import read_labelled
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE, LabelledRecording
 from aru.pipeline.scoring import score
 from aru.training.clips import NO_SPEECH, SPEECH, clips_of, load_clips
+from aru.training.corpus import clips_stage, split_recordings
+from aru.training.credits import credits_of, write_credits
 from aru.training.relabelling import relabelled
 from aru.training.scenes import SceneMixer
-from aru.training.shipped import split_recordings, with_mended_labels
 from aru.training.speech import synthesised_speech
-from aru.training.workshop import Workshop
-from testbed.needs import need
+from aru.training.stage_cache import Stage, StageCache
+from testbed.needs import ROOT, need
 
 TIME = np.arange(6 * 16_000) / 16_000
 HISS = np.random.default_rng(0).normal(0, 0.001, len(TIME))
@@ -52,11 +54,11 @@ def test_a_loud_quack_is_a_call_beside_a_more_prominent_whistle():
 
 @pytest.mark.parametrize(("label", "expected"), [("rain", UNSURE), ("frog", NO_BIRD)])
 def test_a_bird_in_noise_becomes_unsure_unless_the_noise_is_a_mimic(label, expected):
-    clip = relabelled(clip_of(HISS, False, label), judged({1: 0.85}), familiar=judged({4: 1}))
+    clip = relabelled(clip_of(HISS, False, label), judged({1: 0.85}), in_fold=judged({4: 1}))
     assert [at(clip.truth, time_s) for time_s in (1.7, 4.7)] == [expected, NO_BIRD]
 
 
-def test_a_call_that_only_the_stranger_misses_stays_and_comes_up_more():
+def test_a_call_that_only_the_out_of_fold_model_misses_stays_and_comes_up_more():
     clip = clip_of(HISS + whistle(1.7, 0.03), has_bird=True)
     hard, easy = (relabelled(clip, judged({1: score}), judged({1: 0.9})) for score in (0.05, 0.95))
     assert at(hard.truth, 1.7) == BIRD
@@ -86,12 +88,56 @@ def test_validation_shares_no_recording_or_group_with_training_and_neither_holds
     assert 0.1 < len(validation) / len(training) < 0.3
 
 
+def test_the_list_of_recordings_is_of_these_and_shares_only_what_may_be(data, tmp_path):
+    credits = credits_of(data).values()
+    write_credits(credits, tmp_path / "recordings.csv")
+    assert (tmp_path / "recordings.csv").read_bytes() == (ROOT / "models/recordings.csv").read_bytes()
+    shared = [each for each in credits if each.in_rehearsal]
+    assert {each.split for each in shared} == {"train"} and len(shared) > len(credits) / 2
+    doubtful = ("not stated", "repository", "by-sa", "sampling", "per sound")
+    assert not [each for each in shared if any(word in each.licence.lower() for word in doubtful)]
+
+
+def drawn(rng, scale):
+    return {"numbers": scale * rng.random(3)}
+
+
+def doubled(_, arrays):
+    return {"numbers": 2 * arrays["numbers"]}
+
+
+def test_a_stage_is_reused_only_for_the_same_inputs(tmp_path):
+    def result(scale, seed=0, key=None):
+        cache = StageCache(tmp_path, seed)
+        first = cache.saved("first", drawn, scale)
+        first = Stage(first.key, pytest.fail) if key == "cached" else first
+        return cache.saved("second", doubled, first).value["numbers"]
+
+    once = result(1)
+    assert np.array_equal(result(1, key="cached"), once)
+    assert np.array_equal(result(3), 2 * (3 * (once / 2)))
+    assert not np.array_equal(result(3, seed=1), result(3))
+    assert len(list(tmp_path.rglob("*.npz"))) == 2
+
+
+def test_the_recordings_key_follows_their_sound_and_labels_and_not_their_place(site, tmp_path):
+    recordings = read_labelled([site])
+    moved = read_labelled([shutil.copytree(site, tmp_path / "moved")])
+    key = clips_stage(recordings).key
+    assert clips_stage(moved).key == key
+    assert clips_stage([replace(recordings[0], label="frog"), *recordings[1:]]).key != key
+    shutil.copy(moved[1].path, moved[0].path)
+    assert clips_stage(moved).key != key
+
+
 def test_a_rebuild_runs_whole_and_gives_the_same_model_from_its_stages(site, tmp_path):
-    clips, rebuild = load_clips(read_labelled([site])), kind_named("cnn").part("shipped").rebuild
-    file = rebuild(
-        "cnn-micro", Workshop(lambda shop: with_mended_labels(clips, shop), tmp_path, 0, effort=3e-4)
-    )
-    assert 0 < score(model_from(file), clips[0].samples, 16_000)[0].speech < 1
-    (tmp_path / "cnn-micro.npz").unlink()
-    again = rebuild("cnn-micro", Workshop(pytest.fail, tmp_path, 0, effort=3e-4))
+    def rebuilt(load):
+        cache = StageCache(tmp_path, 0, effort=3e-4)
+        return shipped.rebuild("cnn-micro", cache, shipped.with_mended_labels(cache, Stage("site", load)))
+
+    clips = load_clips(read_labelled([site]))
+    file = rebuilt(lambda: clips)
+    assert len({window.speech for window in score(model_from(file), clips[0].samples, 16_000)}) > 1
+    shutil.rmtree(tmp_path / "cnn-micro-mined")
+    again = rebuilt(pytest.fail)
     assert all(np.array_equal(again.arrays[name], array) for name, array in file.arrays.items())

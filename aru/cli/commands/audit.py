@@ -49,7 +49,7 @@ def command(
         float,
         Option(
             metavar="X",
-            help="Find the threshold that catches this share of the seconds with birds.",
+            help="Find the threshold that catches this share of the seconds with birds, or with the target.",
             rich_help_panel=_ESTIMATING,
         ),
     ] = 0.9,
@@ -84,7 +84,7 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Estimate how much bird sound each threshold misses.
+    """Estimate how much bird sound, or of a model's target, each threshold misses.
 
     First draw random seconds with --clips. Then listen to them and mark them in `aru report`, and give the
     saved marks as --marks.
@@ -114,7 +114,10 @@ def command(
     draw_audit(audit, plot := plot or audited.plot)
     say(f"Drew the plot in {plot}")
     if audited.training_table.exists():
-        say(f"To train on these marks, give aru train {audited.training_table}")
+        say(
+            f"To train on these marks, give aru train {audited.training_table}"
+            + " and the model as --from" * bool(audit.target)
+        )
 
 
 def _draw(audited: AuditFolder, count: int, sources: list[Path], seed: int | None) -> None:
@@ -127,3 +130,5 @@ def _draw(audited: AuditFolder, count: int, sources: list[Path], seed: int | Non
     echo(f"Drew {len(drawn):,} windows of 1 s{', which is all that were left' * (len(drawn) < count)}.")
     echo(f"Windows to mark: {one_line(str(audited.listing))}")
     say("Mark them in `aru report`, or add a hasbird column to that table. Then give the marks as --marks.")
+    if audited.target:
+        say(f"Mark only whether you hear {one_line(audited.target)}. That is 1 in hasbird; all else is 0.")

@@ -11,22 +11,32 @@ from aru.cli.display import with_progress
 from aru.cli.messages import say, showing_notices
 from aru.cli.new_file import check_new_plot
 from aru.detectors.loading import DEFAULT_MODEL, load_model
+from aru.detectors.model_file import ANY_BIRD
 from aru.errors import AruError
 from aru.evaluation.event_printing import tasks_as_json, tasks_as_text
 from aru.evaluation.events import score_tasks
 from aru.evaluation.marked import count_flagged, detected_in, separate_marks, summarise_marks
 from aru.evaluation.plot import draw_curves
-from aru.evaluation.printing import as_figures, as_text, comparison_as_text, marks_as_figures, marks_as_text
+from aru.evaluation.printing import (
+    A_BIRD,
+    as_figures,
+    as_text,
+    comparison_as_text,
+    marks_as_figures,
+    marks_as_text,
+)
 from aru.evaluation.scored import ScoredRecording, score_recordings
 from aru.evaluation.summary import summarise
-from aru.evaluation.targets import ANY_BIRD, about_targets, targets_of
+from aru.evaluation.targets import about_targets
 from aru.labels.collection import read_labelled
 from aru.labels.dcase import holds_tasks, read_predictions, read_tasks
 from aru.labels.marks import Mark
 from aru.labels.recording import LabelledRecording
 from aru.pipeline.loop import Detector
+from aru.results.text import one_line
 
 _EVERY_SPLIT = "all"
+_CHOOSE_LABEL = "Give the target's as --label, or `--label bird` to count every bird."
 _JUDGED, _TRUTH, _RESULTS = "What to judge", "What to judge it on", "What to show"
 
 
@@ -134,16 +144,16 @@ def command(
     with showing_notices():
         recordings, marks = separate_marks(paths, lambda others: _labelled(others, chosen))
         if not recordings:
-            clips = (
-                list(filter(detected_in, _labelled(paths, chosen))) if models or threshold is not None else []
-            )
+            is_rescored = models or threshold is not None
+            clips = list(filter(detected_in, _labelled(paths, chosen, True))) if is_rescored else []
             _show_marks(marks, clips, detectors, recall, json)
             return say("There is no precision-recall curve: marks give no recall.") if plot else None
         if marks:
             say(f"Marks of aru's own clips, left out as they would bias recall: {len(marks):,}.")
-        targets = {name: tuple(labels or targets_of(each.model.file)) for name, each in detectors.items()}
+        targets = {name: tuple(labels or each.model.file.targets) for name, each in detectors.items()}
         truths = {
-            own: about_targets(recordings, own, bool(labels)) for own in dict.fromkeys(targets.values())
+            own: about_targets(recordings, own, bool(labels), _CHOOSE_LABEL)
+            for own in dict.fromkeys(targets.values())
         }
         scored = {name: (_score(e, truths[targets[name]]), e.threshold) for name, e in detectors.items()}
 
@@ -155,11 +165,15 @@ def command(
         echo(comparison_as_text(summaries, split))
     else:
         [(name, summary)] = summaries.items()
-        echo(as_text(summary, name, split, "a bird" if targets[name] in ((), (ANY_BIRD,)) else "the target"))
+        echo(as_text(summary, name, split, _sought(targets[name])))
     if plot and draw_curves(scored, plot):
         say(f"Drew the precision-recall curve in {plot}")
     elif plot:
-        say("There is no precision-recall curve: it needs labels with a bird and without.")
+        say("There is no precision-recall curve: it needs labels with what is sought, and without.")
+
+
+def _sought(targets: Sequence[str]) -> str:
+    return A_BIRD if not targets or ANY_BIRD in targets else one_line(" or ".join(targets))
 
 
 def _by_name(given: dict[str, Detector]) -> dict[str, Detector]:
@@ -181,9 +195,16 @@ def _show_marks(
     json: bool,
 ) -> None:
     """The marks give the precision. Any clips are also scored again, to show what each model would flag."""
-    flagged = {name: count_flagged(_score(e, clips), e.threshold) for name, e in detectors.items() if clips}
+    flagged = {
+        name: count_flagged(
+            _score(e, about_targets(clips, e.model.file.targets, False, _CHOOSE_LABEL)), e.threshold
+        )
+        for name, e in detectors.items()
+        if clips
+    }
     if not json:
-        return echo(marks_as_text(marks, flagged))
+        sought = {_sought(each.model.file.targets) for each in detectors.values()}
+        return echo(marks_as_text(marks, flagged, sought.pop() if len(sought) == 1 else "its target"))
     _echo_json(
         [
             as_figures(summarise_marks(marks, detector.threshold, recall), name, _EVERY_SPLIT)
@@ -197,9 +218,9 @@ def _echo_json(by_model: list[dict[str, Any]]) -> None:
     echo(dumps(by_model if len(by_model) > 1 else by_model[0], indent=2, allow_nan=False))
 
 
-def _labelled(paths: Sequence[Path], split: str | None) -> list[LabelledRecording]:
+def _labelled(paths: Sequence[Path], split: str | None, for_targets: bool = False) -> list[LabelledRecording]:
     try:
-        return read_labelled(paths, split)
+        return read_labelled(paths, split, for_targets)
     except AruError as error:
         if all(map(holds_tasks, paths)):
             raise AruError(

@@ -65,7 +65,7 @@ def command(
     """Work out how many days a card and a battery will last.
 
     It compares a Raspberry Pi and an AudioMoth, each keeping all sound and each with the gate, which keeps
-    only the stretches with birds. It lists every figure that it assumed.
+    only the stretches with birds, or with its model's target. It lists every figure that it assumed.
     """
     # `aru --help` imports this module, and should not wait for these.
     from aru.field.config import read_config

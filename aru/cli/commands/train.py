@@ -9,7 +9,7 @@ from typer import Argument, Option, echo
 from aru.cli.messages import say, showing_notices
 from aru.cli.new_file import check_new, check_new_plot
 from aru.detectors.kinds import DEFAULT_KIND, KINDS, Kind, kind_named, kind_of
-from aru.detectors.loading import load_model
+from aru.detectors.loading import DEFAULT_MODEL, load_model
 from aru.detectors.model import Model
 from aru.errors import AruError
 from aru.libraries import importing_extra
@@ -62,6 +62,15 @@ def command(
             rich_help_panel=_MODEL,
         ),
     ] = None,
+    targets: Annotated[
+        list[str] | None,
+        Option(
+            "--target",
+            metavar="NAME",
+            help="Keep only the species or sound with this label, and no other bird. Repeat it for several.",
+            rich_help_panel=_MODEL,
+        ),
+    ] = None,
     steps: Annotated[
         int | None,
         Option(
@@ -69,7 +78,8 @@ def command(
             max=100_000,
             metavar="N",
             help="Train for this many steps, which for a forest are scenes and for a protonet are episodes.",
-            show_default="2000 for a CNN, 300 to fine-tune one, 4000 for a forest and 1000 for a protonet",
+            show_default="2000 for a new CNN, 800 for a target, 400 for a site, 4000 for a forest "
+            "and 1000 for a protonet",
             rich_help_panel=_TRAINING,
         ),
     ] = None,
@@ -79,7 +89,8 @@ def command(
             min=0,
             max=0.9,
             metavar="X",
-            help="Set aside this share of the recordings, to judge a CNN or forest on.",
+            help="Set aside this share of the recordings, to judge a CNN or forest on. "
+            "Fine-tuning sets aside each such part in turn.",
             show_default=f"{HELD_OUT_SHARE}, or {FINE_TUNING_HELD_OUT_SHARE} to fine-tune",
             rich_help_panel=_TRAINING,
         ),
@@ -110,10 +121,11 @@ def command(
         FrontEndName,
         Option(
             case_sensitive=False,
-            help="Choose the front end, which turns sound into what the CNN sees. Only pcen exports to C.",
+            help="Choose the front end, which turns sound into what the CNN sees. "
+            "Only contrast and pcen export to C.",
             rich_help_panel=_FRONT_END,
         ),
-    ] = FrontEndName.PCEN,
+    ] = FrontEndName.CONTRAST,
     init: Annotated[
         FilterSpacing | None,
         Option(
@@ -146,22 +158,34 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Train a model on labelled recordings, or teach the CNN a site's false alarms."""
+    """Train a model on labelled recordings, or teach a CNN one species or a site's false alarms."""
     check_new(out)
     kind = kind_named(model)
     design = FrontEndDesign(frontend, init or FrontEndDesign.start, Strategy(alternate, frontend_lr_factor))
+    start = _base_model(base or DEFAULT_MODEL, kind, design) if base or targets else None
     _check_design(design, kind, names_filters=bool(init or plot))
     if plot:
         check_new_plot(plot)
         if plot.resolve() == out.resolve():
             raise AruError("--plot and --out are the same file. Give the plot another name.")
-    start = _base_model(base, kind, design) if base else None
     chosen = None if split.lower() == "all" else split
     if hold_out is None:
         hold_out = FINE_TUNING_HELD_OUT_SHARE if start else HELD_OUT_SHARE
-    plan = Plan(out.stem, kind.name, paths, chosen, start, steps, hold_out, channel, seed, design.strategy)
+    plan = Plan(
+        out.stem,
+        kind.name,
+        paths,
+        chosen,
+        start,
+        steps,
+        hold_out,
+        channel,
+        seed,
+        design.strategy,
+        targets or (),
+    )
     with importing_extra("train", "Training"), showing_notices():
-        if design.name is FrontEndName.PCEN:
+        if start or design.name is FrontEndName.CONTRAST:
             file = kind.part("training").train(plan)
         else:
             from aru.studies.waveform_cnn.training import train
@@ -186,14 +210,17 @@ def _check_design(design: FrontEndDesign, kind: Kind, names_filters: bool) -> No
     if names_filters and design.name not in WITH_LEARNED_FILTERBANK:
         raise AruError(f"{design.name} learns no filterbank. --init and --plot need td, leaf or eleaf.")
     if design.strategy != Strategy() and design.name in FIXED:
-        raise AruError(f"{design.name} learns nothing. Leave out --alternate and --frontend-lr-factor.")
+        raise AruError(
+            f"{design.name} learns nothing. Leave out --alternate and --frontend-lr-factor, "
+            "or give --frontend pcen."
+        )
     if not 0 <= design.strategy.rate_factor <= 100:
         raise AruError(f"--frontend-lr-factor is {design.strategy.rate_factor:g}. Give 0 to 100, such as 10.")
 
 
 def _base_model(base: str, kind: Kind, design: FrontEndDesign) -> Model:
     start = load_model(base)
-    if design.name is not FrontEndName.PCEN:
+    if design.name not in (FrontEndName.CONTRAST, FrontEndName.PCEN):
         raise AruError(f"A CNN with {design.name} can only be trained from nothing. Leave out --from.")
     if not kind.fine_tunes or kind_of(start.file) is not kind:
         raise AruError(

@@ -1,28 +1,34 @@
 """The CNN's input: the spectrogram of each window of a stream, with a margin on either side."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from aru.audio.resampling import Resampling
 from aru.audio.windows import HOP_SAMPLES, Floats, window_count
 from aru.detectors import pcen
 from aru.detectors.cnn import contrast
 from aru.detectors.feature_settings import (
     FEATURE_SETTINGS,
     FIRST_CNN,
+    RESAMPLING,
     FeatureSettings,
     check_feature_settings,
+    resampling_of,
     spectrogram_settings,
 )
 from aru.detectors.model_file import ModelFile
-from aru.detectors.spectrogram import BAND_EDGE_BINS, FFT_SAMPLES, Framing, SpectrumStream, band_power
+from aru.detectors.spectrogram import BAND_EDGE_BINS, Framing, SpectrumStream, band_power
 
 # Shares out the cost of NumPy's calls, and still fits in a cache.
 _HOPS_AT_ONCE = 4
+FFT_SIZES = (256, 512)
+# Files from before 0.3.0 do not record these.
+_UNRECORDED = {RESAMPLING: "soxr", "taper": "hann", "pre_emphasis": 0.0}
 
 
 @dataclass(frozen=True)
@@ -34,17 +40,23 @@ class Features:
     edges: tuple[int, ...]
     # The margins show the whole of a call that only reaches into the window. Beyond the stream they are zero.
     margin_frames: int
+    resampling: Resampling
 
     @classmethod
     def of(cls, file: ModelFile) -> Self:
-        recorded = file.settings.get(FEATURE_SETTINGS, FIRST_CNN)
-        framing = Framing(int(recorded["frame_samples"]), int(recorded["step_samples"]))
+        recorded = {**_UNRECORDED, **file.settings.get(FEATURE_SETTINGS, FIRST_CNN)}
+        frame, step, fft = (int(recorded[f"{name}_samples"]) for name in ("frame", "step", "fft"))
+        framing = Framing(frame, step, fft, recorded["taper"], float(recorded["pre_emphasis"]))
         edges = tuple(map(int, recorded["band_edge_bins"]))
-        features = cls(recorded["front_end"], framing, edges, int(recorded["margin_frames"]))
+        features = cls(
+            recorded["front_end"], framing, edges, int(recorded["margin_frames"]), resampling_of(file)
+        )
         check_feature_settings(file, features.settings(), unrecorded=recorded)
-        if not 0 < framing.step_samples <= framing.frame_samples <= FFT_SAMPLES:
+        if framing.taper_shape not in ("hann", "sine"):
+            raise ValueError("its frames have an unknown taper")
+        if fft not in FFT_SIZES or not 0 < step <= frame <= fft:
             raise ValueError("its frames do not fit the transform")
-        if HOP_SAMPLES % framing.step_samples or np.diff([-1, *edges, FFT_SAMPLES // 2 + 1]).min() <= 0:
+        if HOP_SAMPLES % step or np.diff([-1, *edges, fft // 2 + 1]).min() <= 0:
             raise ValueError("its steps do not divide a hop, or its bands are out of order")
         return features
 
@@ -52,11 +64,18 @@ class Features:
         is_pcen = self.front_end == "pcen"
         return {
             **spectrogram_settings(self.framing),
+            RESAMPLING: self.resampling.value,
+            "taper": self.framing.taper_shape,
+            "pre_emphasis": self.framing.pre_emphasis,
             "band_edge_bins": list(self.edges),
             "margin_frames": self.margin_frames,
             "front_end": "pcen" if is_pcen else "contrast",
             **({"pcen_ceiling": pcen.CEILING} if is_pcen else contrast.SETTINGS),
         }
+
+    @property
+    def band_hz(self) -> tuple[float, float]:
+        return self.edges[0] * self.framing.bin_hz, self.edges[-1] * self.framing.bin_hz
 
     @cached_property
     def edge_bins(self) -> NDArray[np.intp]:
@@ -79,8 +98,19 @@ class Features:
         return 2 * (self.hop_frames + self.margin_frames)
 
 
-# The features of a CNN that is trained from nothing, and of the thesis's comparisons.
-PCEN_FEATURES = Features("pcen", Framing(400, 200), tuple(BAND_EDGE_BINS.tolist()), margin_frames=24)
+STANDARD_FEATURES = Features(
+    "contrast", Framing(400, 200), tuple(BAND_EDGE_BINS.tolist()), 43, Resampling.SHORT
+)
+# Frames that do not overlap need only half the transform. There are forty bands, of 1 to 5 bins.
+MICRO_FEATURES = Features(
+    "contrast",
+    Framing(250, 250, fft_samples=256, taper_shape="sine", pre_emphasis=0.95),
+    tuple(np.cumsum([3, *np.repeat([1, 2, 3, 4, 5], [5, 9, 9, 10, 7])]).tolist()),
+    27,
+    Resampling.SHORT,
+)
+# The frames and bands of the thesis's front ends.
+PCEN_FEATURES = replace(STANDARD_FEATURES, front_end="pcen", margin_frames=24)
 
 
 class CnnInput:

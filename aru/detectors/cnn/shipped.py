@@ -1,176 +1,156 @@
-"""The shipped networks, the larger ones that teach them, and those that check the training labels."""
+"""The recipe of the shipped networks: mend the labels, mix scenes, train a teacher, and distil it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
-from aru.audio.windows import Floats
-from aru.detectors.cnn.features import PCEN_FEATURES, Features
-from aru.detectors.cnn.training.examples import BandExamples, band_examples
-from aru.detectors.cnn.training.network import Architecture, StepLayer, Weights
-from aru.detectors.cnn.training.shrinking import prune, quantise
-from aru.detectors.cnn.training.teaching import Lesson, answers_of, learn, network_input, untrained
+from aru.detectors.cnn.features import Features
+from aru.detectors.cnn.training import teacher
+from aru.detectors.cnn.training.designs import MICRO, STANDARD, NetworkDesign
+from aru.detectors.cnn.training.examples import BandExamples, band_examples, joined
+from aru.detectors.cnn.training.fitting import TrainConfig, fit, fit_network, logits_of
+from aru.detectors.cnn.training.inputs import FixedFrontEnd
+from aru.detectors.cnn.training.network import Weights, restore, untrained
+from aru.detectors.cnn.training.rehearsal import write_bank
+from aru.detectors.cnn.training.shrinking import quantise
+from aru.detectors.cnn.training.trainer import sample_inputs, train_pruned
+from aru.detectors.loading import model_from
 from aru.detectors.model_file import ModelFile
-from aru.detectors.spectrogram import Framing, widening_edge_bins
-from aru.training.clips import TrainingClip
+from aru.training.clips import SPEECH, TrainingClip
 from aru.training.progress import counting
-from aru.training.scenes import SceneMixer, hiss_scene, siren_scene
-from aru.training.workshop import SavedArrays, Workshop, side_by_side
+from aru.training.relabelling import folds_of, relabelled_by
+from aru.training.scenes import Scene, SceneMixer, idle_scene
+from aru.training.stage_cache import SavedArrays, Stage, StageCache, side_by_side
 
-# The maxima over bands let one filter serve voices of any pitch.
-STANDARD = Architecture(
-    replace(PCEN_FEATURES, front_end="contrast", margin_frames=43),
-    (
-        StepLayer((4, 4), (2, 2)),
-        StepLayer((3, 3), (1, 2)),
-        StepLayer((2, 1), (2, 1), is_maximum=True),
-        StepLayer((3, 3)),
-        StepLayer((2, 2), (2, 1), is_maximum=True),
-        StepLayer((3, 3)),
-        StepLayer((1, 3), (1, 3), is_maximum=True),
-        StepLayer((3, 2)),
-        StepLayer((6, 1)),
-    ),
-)
-MICRO = Architecture(
-    Features("contrast", Framing(500, 250), tuple(widening_edge_bins(40).tolist()), margin_frames=27),
-    (
-        StepLayer((4, 4), (2, 2)),
-        StepLayer((4, 3), (2, 1)),
-        StepLayer((1, 3), (1, 2), is_maximum=True),
-        StepLayer((4, 3), (2, 1)),
-        StepLayer((1, 3), (1, 3), is_maximum=True),
-        StepLayer((3, 2)),
-        StepLayer((4, 1)),
-    ),
-)
+Clips = list[TrainingClip]
+
+STUDENTS = {"cnn": (STANDARD, 28_000), "cnn-micro": (MICRO, 48_000)}
+FOLD_STEPS, FOLD_SCENES = 2_500, 15_000
+SCENES = 128_000
+TEACHER_STEPS, TEACHER_RATE = 4_000, 3e-3
+# Hard-negative mining: fine-tune at a low rate on some of the scenes, and the idle ones that score highest.
+MINING_SCENES, IDLE_SCENES, HARD_SCENES, MINING_STEPS, MINING_RATE = 48_000, 24_000, 2_400, 1_500, 6e-4
+# The logit that those are taught. Any lower would cost faint birds.
+IDLE_LOGIT = -4.5
+BANK_SPEECH_SCENES, BANK_OTHER_SCENES = 380, 700
 
 
-class StudentNetwork(NamedTuple):
-    """A shipped network, which learns from its teachers at full width and is then pruned."""
-
-    architecture: Architecture
-    full_widths: tuple[int, ...]
-    pruned_widths: tuple[int, ...]
-    steps: int
+def with_mended_labels(cache: StageCache, clips: Stage[Clips]) -> Stage[Clips]:
+    """Two quick models each learn from half of the recordings, so every clip has one that never heard it."""
+    scenes, steps = cache.scaled(FOLD_SCENES), cache.scaled(FOLD_STEPS)
+    models = [cache.saved(f"fold-{fold}", _fold_model, clips, fold, scenes, steps) for fold in range(2)]
+    return cache.unsaved("mended", _mended, clips, *models)
 
 
-STUDENTS = {
-    "cnn": StudentNetwork(STANDARD, (16, 32, 48, 48, 64, 64, 32), (16, 20, 32, 32, 48, 40, 28), 16_000),
-    "cnn-micro": StudentNetwork(MICRO, (16, 24, 32, 48, 48, 32), (8, 16, 24, 32, 28, 24), 24_000),
-}
-FULL_WIDTH_SHARE = 0.25
-TEACHERS, TEACHER_WIDTHS, TEACHER_STEPS = 2, (32, 48, 64, 64, 96, 96, 64), 8_000
-# Two threads each mix this many.
-SCENES_PER_PART = 60_000
-JUDGE_STEPS, JUDGE_SCENES = 2_500, 15_000
-# A last, gentle lesson adds the hardest share of these scenes to some of the others. A rare false alarm
-# in hiss comes every few minutes in the field, and a siren's slow wail is too like a whistle.
-MINED_SCENES, HARDEST_SHARE = {hiss_scene: 12_000, siren_scene: 3_000}, 0.15
-REVISED_SCENES, REVISION_STEPS, REVISION_RATE = 30_000, 1_200, 6e-4
-# The logit that mined scenes are taught. Any lower would cost faint birds.
-_NOTHING_LOGIT = -4.5
-_SAMPLE_SCENES = 512
+def rebuild(name: str, cache: StageCache, clips: Stage[Clips]) -> ModelFile:
+    design, steps = STUDENTS[name]
+    wanted = {student: own.architecture.features for student, (own, _) in STUDENTS.items()}
+    scenes = cache.saved("scenes", _scenes, clips, wanted, cache.scaled(SCENES))
+    config = TrainConfig("Training the teacher", cache.scaled(TEACHER_STEPS), TEACHER_RATE)
+    logits = cache.saved(
+        "teacher-logits", _teacher_logits, scenes, cache.saved("teacher", _teacher, scenes, config)
+    )
+    examples = cache.unsaved(f"{name}-examples", _taught_examples, scenes, logits, name, wanted[name])
+    config = TrainConfig(f"Training {name}", cache.scaled(steps))
+    student = cache.saved(name, _student, examples, design, config)
+    config = TrainConfig(f"Training {name} on hard negatives", cache.scaled(MINING_STEPS), MINING_RATE)
+    counts = map(cache.scaled, (MINING_SCENES, IDLE_SCENES, HARD_SCENES))
+    mined = cache.saved(f"{name}-mined", _mined, student, examples, design, config, *counts, IDLE_LOGIT)
+    return _quantised(mined.value, design)
 
 
-def judges(workshop: Workshop, folds: Sequence[Sequence[TrainingClip]]) -> list[ModelFile]:
-    """A quickly trained model for each fold of the clips."""
-
-    def trained(index: int, rng: Generator) -> SavedArrays:
-        (examples,) = _mixed([STANDARD.features], folds[index], workshop.scaled(JUDGE_SCENES), rng)
-        lesson = Lesson(f"Training judge {index}", examples, workshop.scaled(JUDGE_STEPS))
-        weights = learn(untrained(STANDARD, STUDENTS["cnn"].pruned_widths, rng), lesson, rng)
-        return {**weights.arrays(), "inputs": _sample(examples, rng)}
-
-    stages = side_by_side(lambda i: workshop.stage(f"judge-{i}", partial(trained, i)), range(len(folds)))
-    return [quantise(Weights.from_arrays(each, STANDARD), each["inputs"], {}) for each in stages]
-
-
-def rebuild(name: str, workshop: Workshop) -> ModelFile:
-    student = STUDENTS[name]
-
-    @cache
-    def taught() -> tuple[BandExamples, Floats]:
-        """The scenes and the teachers' answers.
-
-        They fill gigabytes, so they are read once, and only if a stage is still to do.
-        """
-        scenes = _scenes(workshop)
-        return scenes[name], _answers(workshop, scenes["cnn"])
-
-    def trained(rng: Generator) -> SavedArrays:
-        examples, answers = taught()
-        steps = workshop.scaled(student.steps)
-        early_steps = max(1, round(steps * FULL_WIDTH_SHARE))
-        early = Lesson(f"Training {name}", examples, early_steps, fading_share=0.1, answers=answers)
-        late = Lesson(f"Training {name} after pruning", examples, steps - early_steps, answers=answers)
-        inputs = _sample(examples, rng)
-        full = learn(untrained(student.architecture, student.full_widths, rng), early, rng)
-        return {**learn(prune(full, student.pruned_widths, inputs), late, rng).arrays(), "inputs": inputs}
-
-    arrays = workshop.stage(name, trained)
-    weights = Weights.from_arrays(arrays, student.architecture)
-    revised = workshop.stage(f"{name}-revised", lambda rng: _revised(workshop, name, weights, *taught(), rng))
-    return quantise(Weights.from_arrays(revised, student.architecture), arrays["inputs"], {})
+def rebuild_bank(cache: StageCache, clips: Clips, path: Path) -> None:
+    """Write the rehearsal bank. Speech is the first thing to be forgotten, so it gets more than its share."""
+    mixer, rng = SceneMixer(clips), np.random.default_rng(cache.seed)
+    wanted = {True: cache.scaled(BANK_SPEECH_SCENES), False: cache.scaled(BANK_OTHER_SCENES)}
+    scenes: list[Scene] = []
+    while any(wanted.values()):
+        scene = mixer.scene(rng)
+        if wanted[has_speech := SPEECH in scene.speech]:
+            wanted[has_speech] -= 1
+            scenes.append(scene)
+    write_bank(band_examples([STANDARD.architecture.features], scenes, len(scenes))[0], path)
 
 
-def _revised(
-    workshop: Workshop, name: str, weights: Weights, examples: BandExamples, answers: Floats, rng: Generator
-) -> SavedArrays:
-    count, features = workshop.scaled(REVISED_SCENES), weights.architecture.features
-    answers = answers[:count]
-    scaled, truth = [examples.scaled[:count]], [examples.truth[:count]]
-    for make, candidates in MINED_SCENES.items():
-        count = workshop.scaled(candidates)
-        (mined,) = band_examples([features], (make(rng) for _ in counting("Mining scenes", count)), count)
-        highest = answers_of(weights, mined)[..., 0].max(axis=(1, 2))
-        is_hard = highest >= np.quantile(highest, 1 - HARDEST_SHARE)
-        scaled.append(mined.scaled[is_hard])
-        truth.append(mined.truth[is_hard])
-    examples = BandExamples(features, np.concatenate(scaled), np.concatenate(truth))
-    nothing = np.full((len(examples.truth) - len(answers), *answers.shape[1:]), _NOTHING_LOGIT, np.float32)
-    answers, steps = np.concatenate([answers, nothing]), workshop.scaled(REVISION_STEPS)
-    lesson = Lesson(f"Revising {name}", examples, steps, answers=answers, learning_rate=REVISION_RATE)
-    return learn(weights, lesson, rng).arrays()
+def _fold_model(rng: Generator, clips: Clips, fold: int, count: int, steps: int) -> SavedArrays:
+    architecture, mixer = STANDARD.architecture, SceneMixer(folds_of(clips)[fold])
+    (examples,) = band_examples([architecture.features], (mixer.scene(rng) for _ in range(count)), count)
+    front_end = FixedFrontEnd(architecture.features)
+    start = untrained(architecture, STANDARD.pruned_widths, front_end.channels, STANDARD.outputs, rng)
+    weights = fit(front_end, start, examples, TrainConfig(f"Training on fold {fold}", steps), rng)
+    return {**weights.arrays(), "inputs": sample_inputs(front_end, examples, rng)}
 
 
-def _answers(workshop: Workshop, examples: BandExamples) -> Floats:
-    """The teachers' mean logits for every scene."""
-
-    def trained(index: int, rng: Generator) -> SavedArrays:
-        lesson = Lesson(f"Training teacher {index}", examples, workshop.scaled(TEACHER_STEPS))
-        weights = learn(untrained(STANDARD, TEACHER_WIDTHS, rng), lesson, rng)
-        return {**weights.arrays(), "answers": answers_of(weights, examples)}
-
-    stages = side_by_side(lambda i: workshop.stage(f"teacher-{i}", partial(trained, i)), range(TEACHERS))
-    return np.asarray(np.mean([each["answers"] for each in stages], axis=0))
+def _mended(_: Generator, clips: Clips, *fold_models: SavedArrays) -> Clips:
+    models = [model_from(_quantised(arrays, STANDARD)) for arrays in fold_models]
+    folds = enumerate(folds_of(clips))
+    return [relabelled_by(models[1 - fold], models[fold], clip) for fold, own in folds for clip in own]
 
 
-def _scenes(workshop: Workshop) -> dict[str, BandExamples]:
-    """The scenes, by network. All learn from the same ones, each through its own features."""
-    wanted = {each: student.architecture.features for each, student in STUDENTS.items()}
-
-    def mixed(rng: Generator) -> SavedArrays:
-        examples = _mixed(list(wanted.values()), workshop.clips(), workshop.scaled(SCENES_PER_PART), rng)
-        return {"truth": examples[0].truth} | {key: e.scaled for key, e in zip(wanted, examples, strict=True)}
-
-    parts = side_by_side(lambda index: workshop.stage(f"scenes-{index}", mixed), range(2))
-    joined = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-    return {name: BandExamples(features, joined[name], joined["truth"]) for name, features in wanted.items()}
-
-
-def _mixed(
-    wanted: list[Features], clips: Sequence[TrainingClip], count: int, rng: Generator
-) -> list[BandExamples]:
+def _scenes(rng: Generator, clips: Clips, wanted: dict[str, Features], count: int) -> SavedArrays:
+    """All the networks learn from the same scenes, each through its own features."""
     mixer = SceneMixer(clips)
-    return band_examples(wanted, (mixer.scene(rng) for _ in counting("Mixing scenes", count)), count)
+
+    def half(rng: Generator) -> list[BandExamples]:
+        scenes = (mixer.scene(rng) for _ in counting("Mixing scenes", count // 2))
+        return band_examples(list(wanted.values()), scenes, count // 2)
+
+    whole = [joined(halves) for halves in zip(*side_by_side(half, rng.spawn(2)), strict=True)]
+    return {"truth": whole[0].truth} | {name: own.scaled for name, own in zip(wanted, whole, strict=True)}
 
 
-def _sample(examples: BandExamples, rng: Generator) -> Floats:
-    """Enough of the network's inputs to stand for them all."""
-    chosen = rng.integers(len(examples.truth), size=min(_SAMPLE_SCENES, len(examples.truth)))
-    return network_input(examples.log_bands(chosen), examples.features)
+def _teacher(rng: Generator, scenes: SavedArrays, config: TrainConfig) -> SavedArrays:
+    examples, network = (
+        BandExamples(teacher.FEATURES, scenes["cnn"], scenes["truth"]),
+        teacher.teacher_network(rng),
+    )
+    fit_network(FixedFrontEnd(teacher.FEATURES), network, examples, config, rng)
+    return {str(index): array for index, array in enumerate(network.get_weights())}
+
+
+def _teacher_logits(rng: Generator, scenes: SavedArrays, weights: SavedArrays) -> SavedArrays:
+    examples, network = (
+        BandExamples(teacher.FEATURES, scenes["cnn"], scenes["truth"]),
+        teacher.teacher_network(rng),
+    )
+    network.set_weights(list(weights.values()))
+    return {"logits": logits_of(FixedFrontEnd(teacher.FEATURES), network, examples)}
+
+
+def _taught_examples(
+    _: Generator, scenes: SavedArrays, taught: SavedArrays, name: str, features: Features
+) -> BandExamples:
+    return BandExamples(features, scenes[name], scenes["truth"], taught["logits"])
+
+
+def _student(
+    rng: Generator, examples: BandExamples, design: NetworkDesign, config: TrainConfig
+) -> SavedArrays:
+    return train_pruned(design, FixedFrontEnd(examples.features), examples, config, rng).arrays()
+
+
+def _mined(
+    rng: Generator,
+    student: SavedArrays,
+    examples: BandExamples,
+    design: NetworkDesign,
+    config: TrainConfig,
+    usual_count: int,
+    idle_count: int,
+    hard_count: int,
+    idle_logit: float,
+) -> SavedArrays:
+    start, front_end = Weights.from_arrays(student, design.architecture), FixedFrontEnd(examples.features)
+    scenes = (idle_scene(rng) for _ in counting("Mixing idle scenes", idle_count))
+    (idle,) = band_examples([examples.features], scenes, idle_count)
+    logits = logits_of(front_end, restore(start), idle)
+    idle = replace(idle, teacher_logits=np.minimum(logits, idle_logit))
+    hard = idle.where(np.argsort(-logits[..., 0].max(axis=1))[:hard_count])
+    weights = fit(front_end, start, joined([examples.where(slice(usual_count)), hard]), config, rng)
+    return {**weights.arrays(), "inputs": sample_inputs(front_end, examples, rng)}
+
+
+def _quantised(arrays: SavedArrays, design: NetworkDesign) -> ModelFile:
+    return quantise(Weights.from_arrays(arrays, design.architecture), arrays["inputs"], {})

@@ -11,15 +11,17 @@ from aru.detectors.forest.features import window_features
 from aru.detectors.forest.scorer import LEVELS, STRETCH, Forest
 from aru.detectors.forest.training import fit_forest, mixed_windows
 from aru.detectors.model_file import ModelFile
-from aru.labels.recording import UNSURE
-from aru.training.clips import Truth
+from aru.labels.recording import NO_BIRD, UNSURE
+from aru.training.clips import TrainingClip, Truth
 from aru.training.prominence import LABEL_FRAMES_PER_S
 from aru.training.scenes import SceneMixer, span_truth
-from aru.training.workshop import SavedArrays, Workshop
+from aru.training.stage_cache import SavedArrays, Stage, StageCache
 
 SCENES = 24_000
 # Timed recordings also count so many times as they are, since theirs are the only exact labels.
-TIMED_REPEATS = 6
+TIMED_REPEATS = 8
+# So many windows of noise are also drawn as they are. Scenes alone leave too much of real noise flagged.
+NOISE_WINDOWS = 6_000
 # While votes are refitted, their mean spans this many logits.
 _LOGIT_SPAN = 32
 _REFIT_STEPS, _REFIT_RATE, _MOMENTUM = 30, 0.3, 0.9
@@ -29,26 +31,38 @@ _SMALL_LEAF = 100
 _STRETCH = 4.0
 
 
-def rebuild(name: str, workshop: Workshop) -> ModelFile:
-    def mixed(rng: Generator) -> SavedArrays:
-        features, truth = mixed_windows(SceneMixer(workshop.clips()), workshop.scaled(SCENES), rng)
-        return {"features": features, "truth": truth}
-
-    def timed(_: Generator) -> SavedArrays:
-        clips = [
-            c
-            for c in workshop.clips()
-            if c.recording.events is not None and len(c.truth) >= LABEL_FRAMES_PER_S
-        ]
-        truths = [span_truth(clip.truth) for clip in clips]
-        rows = [window_features(clip.samples)[: len(each)] for clip, each in zip(clips, truths, strict=True)]
-        truth = np.concatenate(truths)
-        return {"features": np.concatenate(rows)[truth != UNSURE], "truth": truth[truth != UNSURE]}
-
-    parts = [workshop.stage(f"{name}-windows", mixed)]
-    parts += [workshop.stage(f"{name}-timed-windows", timed)] * TIMED_REPEATS
+def rebuild(name: str, cache: StageCache, clips: Stage[list[TrainingClip]]) -> ModelFile:
+    parts = [cache.saved(f"{name}-windows", _mixed_windows, clips, cache.scaled(SCENES)).value]
+    parts += [cache.saved(f"{name}-timed-windows", _timed_windows, clips).value] * TIMED_REPEATS
+    parts += [cache.saved(f"{name}-noise-windows", _noise_windows, clips, cache.scaled(NOISE_WINDOWS)).value]
     features, truth = (np.concatenate([part[key] for part in parts]) for key in ("features", "truth"))
-    return refitted(fit_forest(features, truth, workshop.seed), features, truth)
+    return refitted(fit_forest(features, truth, cache.seed), features, truth)
+
+
+def _mixed_windows(rng: Generator, clips: list[TrainingClip], scenes: int) -> SavedArrays:
+    features, truth = mixed_windows(SceneMixer(clips), scenes, rng)
+    return {"features": features, "truth": truth}
+
+
+def _timed_windows(_: Generator, clips: list[TrainingClip]) -> SavedArrays:
+    timed = [
+        clip for clip in clips if clip.recording.events is not None and len(clip.truth) >= LABEL_FRAMES_PER_S
+    ]
+    truths = [span_truth(clip.truth) for clip in timed]
+    rows = [window_features(clip.samples)[: len(each)] for clip, each in zip(timed, truths, strict=True)]
+    truth = np.concatenate(truths)
+    return {"features": np.concatenate(rows)[truth != UNSURE], "truth": truth[truth != UNSURE]}
+
+
+def _noise_windows(rng: Generator, clips: list[TrainingClip], count: int) -> SavedArrays:
+    noises = [c for c in clips if not c.recording.has_bird and len(c.truth) >= LABEL_FRAMES_PER_S]
+    rows, chances = [], []
+    for clip in noises:
+        truth = span_truth(clip.truth)
+        rows.append(sure := window_features(clip.samples)[: len(truth)][truth == NO_BIRD])
+        chances += [clip.emphasis / np.sqrt(len(truth))] * len(sure)
+    features = rng.choice(np.concatenate(rows), count, p=np.divide(chances, sum(chances)))
+    return {"features": features, "truth": np.full(count, NO_BIRD, np.int8)}
 
 
 def refitted(file: ModelFile, features: Floats, truth: Truth) -> ModelFile:

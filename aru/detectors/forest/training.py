@@ -7,8 +7,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 
+from aru.audio.resampling import Resampling
 from aru.audio.windows import Floats
-from aru.detectors.feature_settings import FEATURE_SETTINGS
+from aru.detectors.feature_settings import FEATURE_SETTINGS, RESAMPLING
 from aru.detectors.forest.features import NAMES, SETTINGS, window_features
 from aru.detectors.forest.scorer import LEVELS, MAX_DEPTH, companded, quantise
 from aru.detectors.model_file import ModelFile
@@ -73,7 +74,7 @@ def fit_forest(features: Floats, truth: Truth, seed: int) -> ModelFile:
             votes += tree.predict_proba(levels)[:, 1]
         weights = BASE_WEIGHT + (truth - votes / trees) ** 2
     arrays = {"offset": low, "scale": scale, **tree_arrays(estimator)}
-    settings = {"features": list(NAMES), FEATURE_SETTINGS: SETTINGS}
+    settings = {"features": list(NAMES), FEATURE_SETTINGS: {**SETTINGS, RESAMPLING: Resampling.SHORT.value}}
     return ModelFile("forest", "forest", 0.5, BAND_HZ, settings=settings, arrays=arrays)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from aru.audio.resampling import Resampling
 from aru.audio.windows import RATE_HZ, Floats
 from aru.detectors.protonet.excerpts import Box, Excerpt, around, around_ignored, of_clip, to_ignore
 from aru.detectors.protonet.features import FRAMES_PER_S, MIN_CALL_FRAMES, BandStream, FrameSpan, span_frames
@@ -124,7 +125,7 @@ def read_bands(path: Path, channel: int = 1, enough_s: float = math.inf) -> Floa
     """Reading stops a little after `enough_s`."""
     stream = BandStream()
     batches: list[Floats] = []
-    for block in blocks_at_model_rate(path, channel):
+    for block in blocks_at_model_rate(path, channel, Resampling.SOXR):
         batches += stream.push(block)
         if stream.samples > (enough_s + 1) * RATE_HZ:
             break

@@ -8,5 +8,7 @@ from aru.export.options import Codegen, RunsOnlyInPython
 
 def source(file: ModelFile, codegen: Codegen) -> NoReturn:
     raise RunsOnlyInPython(
-        f"'{file.name}' is a protonet, which runs only in Python. Export a cnn or a forest."
+        f"'{file.name}' is a protonet, which runs only in Python. To keep its target on a recorder, search "
+        "with it, and mark about thirty of its clips in `aru report`. Then run "
+        "`aru train aru-marks.csv --from cnn-micro --target NAME --out FILE`, and export that."
     )

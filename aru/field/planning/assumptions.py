@@ -9,10 +9,11 @@ from aru.errors import AruError
 from aru.field.config import Config
 from aru.field.planning.quantities import Battery
 from aru.field.planning.trial import SiteTrial
+from aru.results.text import one_line
 
 _DEFAULT_RATE_HZ = 48_000
 # By the rates that the gate can take: mA recording, mA listening, and the share of the core for cnn-micro.
-_AUDIOMOTH = {16_000: (9.0, 8.1, 0.09), 32_000: (10.0, 8.2, 0.11), 48_000: (10.5, 8.4, 0.13)}
+_AUDIOMOTH = {16_000: (9.0, 8.1, 0.07), 32_000: (10.0, 8.2, 0.08), 48_000: (10.5, 8.4, 0.09)}
 _APP = "the AudioMoth Configuration App"
 _GUESS = "a guess"
 _CONFIG = "the config"
@@ -55,7 +56,8 @@ def assume(
 
     if trial:
         gates = "".join(f", {model} at {threshold:g}" for model, threshold in trial.gates)
-        take("kept_share", trial.kept_share, f"{_duration(trial.heard_s)} of {_TRIAL}{gates}")
+        only = f", keeping only {one_line(' or '.join(trial.targets))}" * bool(trial.targets)
+        take("kept_share", trial.kept_share, f"{_duration(trial.heard_s)} of {_TRIAL}{gates}{only}")
         take("clip_s", trial.clip_s, _TRIAL)
         take("pi_bytes_per_s", trial.microphone_bytes_per_s, f"{_TRIAL}'s microphone")
         take("pi_flac_share", trial.flac_share if config.storage.clips == "flac" else None, _TRIAL)

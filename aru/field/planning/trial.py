@@ -39,6 +39,8 @@ class SiteTrial(NamedTuple):
     untried_hours: int
     # The model and threshold of each folder's latest run.
     gates: list[tuple[str, float]]
+    # What those models looked for, if it was not all birds.
+    targets: list[str]
 
 
 @dataclass
@@ -50,10 +52,12 @@ class _Hour:
 def read_trial(paths: Sequence[Path], config: Config, notes: Notes) -> SiteTrial:
     hours: defaultdict[tuple[Station, datetime | None], _Hour] = defaultdict(_Hour)
     findings: list[Finding] = []
+    targets: set[str] = set()
     live_s = live_bytes = 0.0
     folders = find_folders(paths, notes)
     for each in FolderReader(folders, notes).read():
         station = each.provenance.station
+        targets.update(each.provenance.targets)
         if isinstance(each, Finding):
             findings.append(each)
             if each.label != AUDIT_LABEL:
@@ -87,6 +91,7 @@ def read_trial(paths: Sequence[Path], config: Config, notes: Notes) -> SiteTrial
         flac_share=_flac_share(findings),
         untried_hours=listening.untried_hours([start for start, _ in heard if start]),
         gates=_gates(folders),
+        targets=sorted(targets),
     )
 
 

@@ -99,7 +99,7 @@ function drawChart({ birdS, heardS, shares, sun }) {
   chart.onpointermove = ({ offsetX, offsetY }) => {
     const [column, hour] = [Math.floor((offsetX - left) / dayWidth), Math.floor((offsetY - top) / hourHeight)];
     const [day, cell, isHour] = [report.days[column] ?? null, column * 24 + hour, hour >= 0 && hour < 24];
-    const birds = (seconds, ofS) => (ofS ? `birds in ${percentText(share(seconds, ofS))} of ${heardText(ofS)} heard` : "not heard");
+    const birds = (seconds, ofS) => (ofS ? `${report.sought} in ${percentText(share(seconds, ofS))} of ${heardText(ofS)} heard` : "not heard");
     const [, ...events] = sun.find(([each]) => each === day) ?? [];
     const daylight = events.map((wallS, index) => (wallS === null ? "" : `, ${["sunrise", "sunset"][index]} ${clockText(wallS).slice(11, 16)}`));
     if (day === null) chart.title = isHour && offsetX > right ? `${hour}:00, all days: ${birds(...byHour[hour])}` : "";

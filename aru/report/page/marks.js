@@ -49,7 +49,8 @@ function markIn(known, row) {
 
 const markOf = (row) => markIn(marks, row);
 const idsOf = (rows) => new Set(rows.flatMap(({ id, formers }) => [id, ...formers.map(([former]) => former)]));
-const choicesOf = ({ isDrawn, label }) => (isDrawn ? report.drawnChoices : choicesByLabel.get(label));
+const choicesOf = ({ isDrawn, label, target }) =>
+  !isDrawn ? choicesByLabel.get(label) : target ? report.drawnTargetChoices : report.drawnChoices;
 const choiceOf = (row, mark) => choicesOf(row).find((choice) => choice.mark === mark);
 const markedAmong = (rows) => rows.filter((each) => markOf(each) && choiceOf(each, markOf(each)));
 

@@ -5,7 +5,7 @@ const guarded = (text, guard = "'") => (/^\s*[=+\-@]/.test(text) ? guard + text 
 const quoted = (cell) => `"${String(cell).replaceAll('"', '""')}"`;
 
 function tableRow(detection) {
-  const { id, label, site, file, wallS, score, clip, sizeBytes } = detection;
+  const { id, label, site, file, wallS, score, clip, sizeBytes, target } = detection;
   const { mark, hasbird } = choiceOf(detection, markOf(detection));
   return {
     id, mark, hasbird,
@@ -20,6 +20,7 @@ function tableRow(detection) {
     path: clip && clipPath(detection),
     clip: guarded(clip, "./"),
     clip_bytes: sizeBytes,
+    target: guarded(target ?? ""),
   };
 }
 
@@ -35,10 +36,10 @@ function saveMarks() {
   const lines = [Object.keys(rows[0]), ...rows.map((row) => Object.values(row).map(quoted))];
   const table = new Blob(["\ufeff", ...lines.map((cells) => `${cells.join(",")}\r\n`)], { type: "text/csv" });
   element("a", { href: URL.createObjectURL(table), download: "aru-marks.csv" }).click();
-  const usable = rows.filter(({ hasbird, clip }) => hasbird && clip).length;
+  const usable = rows.filter(({ mark, clip }) => mark !== "unsure" && clip).length;
   const clipless = countedAndNamed("Saved, though their clips are gone", rows.filter(({ clip }) => !clip).map(({ id, file }) => `${id} of ${file}`));
-  tell(`Marks sent to your downloads as aru-marks.csv: ${countText(rows.length)}. Those with a clip that say ` +
-    `whether there is a bird: ${countText(usable)}.${clipless}${strays}`);
+  tell(`Marks sent to your downloads as aru-marks.csv: ${countText(rows.length)}. Those with a clip that a ` +
+    `model can learn from: ${countText(usable)}.${clipless}${strays}`);
 }
 
 // An id and its mark are neighbours, whatever delimiter and quotes a spreadsheet has given them.

@@ -10,13 +10,15 @@ function showPlayer(detection, onMark) {
     if (detection) showPicture(detection);
   }
   if (!detection) return;
-  [byId("title").textContent, byId("origin").textContent] = detection.isDrawn ? ["Is there a bird in this second?", ""] : describe(detection);
+  [byId("title").textContent, byId("origin").textContent] = detection.isDrawn ? [question(detection), ""] : describe(detection);
   // The second click of a double click would fall on the next clip, which nobody has heard.
   const buttons = choicesOf(detection).map(({ key, mark }) =>
     element("button", { value: mark, ariaPressed: mark === markOf(detection), onclick: ({ detail }) => detail < 2 && onMark(mark) },
       element("kbd", {}, key.toUpperCase()), ` ${mark}`));
   byId("choices").replaceChildren(...(detection.clip ? buttons : []));
 }
+
+const question = ({ target }) => (target ? `Can you hear ${target} in this second?` : "Is there a bird in this second?");
 
 function describe(detection) {
   const { label, score, site, recorder, position, file, startS, lengthS, mutedS, zone, species } = detection;

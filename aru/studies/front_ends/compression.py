@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from aru.detectors.operations import LOGARITHM
 from aru.detectors.spectrogram import BANDS, LEAKAGE_SHARE, SILENT_POWER
-from aru.training.stages import Stage, opening_mean, smoothed
+from aru.training.front_end_layers import FrontEndLayer, opening_mean, smoothed
 
 # About a second.
 LEVEL_SMOOTHING = 1 / 80
@@ -12,7 +12,7 @@ LEVEL_SMOOTHING = 1 / 80
 LOG_SCALE = 0.3
 
 
-class RelativePower(Stage):
+class RelativePower(FrontEndLayer):
     """No compression: power over the running mean of all bands."""
 
     def call(self, bands: tf.Tensor) -> tf.Tensor:
@@ -22,7 +22,7 @@ class RelativePower(Stage):
         return BANDS
 
 
-class Logarithm(Stage):
+class Logarithm(FrontEndLayer):
     """Log power, with the floor that `aru.detectors.spectrogram.band_power` has."""
 
     def __init__(self, silent_power: float = SILENT_POWER) -> None:
@@ -37,7 +37,7 @@ class Logarithm(Stage):
         return BANDS * LOGARITHM
 
 
-class CentredLog(Stage):
+class CentredLog(FrontEndLayer):
     """Log power less the running mean of all bands."""
 
     def call(self, log_bands: tf.Tensor) -> tf.Tensor:

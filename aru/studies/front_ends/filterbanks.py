@@ -6,7 +6,7 @@ import tensorflow as tf
 from aru.audio.windows import RATE_HZ, Floats
 from aru.detectors.spectrogram import BANDS, SILENT_POWER
 from aru.evaluation.metrics import Doubles
-from aru.training.stages import Stage
+from aru.training.front_end_layers import FrontEndLayer
 
 REACH_SAMPLES = 200
 # Training takes a filter's output at 800 Hz, a twentieth of the work. The energy of a band hardly differs.
@@ -23,7 +23,7 @@ LEAF_SILENT_POWER = SILENT_POWER / 1000
 GROUPS, TAPS_PER_SIGMA, STRIDE_FACTOR = 8, 6, 16
 
 
-class Filterbank(Stage):
+class Filterbank(FrontEndLayer):
     """The base of the learned banks. A frame spans two steps. The samples must be a whole number of steps."""
 
     def __init__(self, step_samples: int) -> None:

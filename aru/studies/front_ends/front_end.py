@@ -16,10 +16,10 @@ from aru.studies.front_ends.spectra import (
     rectangles,
 )
 from aru.studies.front_ends.strf import Strf
-from aru.training.stages import LearnablePcen, Stage
+from aru.training.front_end_layers import FrontEndLayer, LearnablePcen
 
 
-class FrontEnd(Stage):
+class FrontEnd(FrontEndLayer):
     """From (scene, sample), a whole number of steps long, to (scene, frame, band and channel)."""
 
     def __init__(self, name: FrontEndName, start: FilterSpacing = FilterSpacing.MEL, seed: int = 0) -> None:
@@ -37,7 +37,7 @@ class FrontEnd(Stage):
         return sum(stage.multiply_adds_per_frame() for stage in (self.filterbank, *self.later_stages))
 
 
-def _stages(name: FrontEndName, start: FilterSpacing, rng: np.random.Generator) -> list[Stage]:
+def _stages(name: FrontEndName, start: FilterSpacing, rng: np.random.Generator) -> list[FrontEndLayer]:
     filters = (*centres_and_widths_hz(start, rng), PCEN_FEATURES.framing.step_samples)
     match name:
         case FrontEndName.SPECTROGRAM:
@@ -56,3 +56,4 @@ def _stages(name: FrontEndName, start: FilterSpacing, rng: np.random.Generator) 
             return [Leaf(*filters), Logarithm(LEAF_SILENT_POWER), LearnablePcen()]
         case FrontEndName.ELEAF:
             return [EfficientLeaf(*filters), Logarithm(LEAF_SILENT_POWER), LearnablePcen()]
+    raise ValueError(f"{name} is not a front end of the thesis")

@@ -7,6 +7,8 @@ from aru.training.plan import Strategy
 
 
 class FrontEndName(StrEnum):
+    # The shipped networks' own. The rest are the thesis's.
+    CONTRAST = "contrast"
     SPECTROGRAM = "spectrogram"
     MEL = "mel"
     LOG_MEL = "log-mel"
@@ -17,7 +19,8 @@ class FrontEndName(StrEnum):
     ELEAF = "eleaf"
 
 
-FIXED = (FrontEndName.SPECTROGRAM, FrontEndName.MEL, FrontEndName.LOG_MEL)
+OF_THE_THESIS = tuple(FrontEndName)[1:]
+FIXED = (FrontEndName.CONTRAST, FrontEndName.SPECTROGRAM, FrontEndName.MEL, FrontEndName.LOG_MEL)
 WITH_LEARNED_FILTERBANK = (FrontEndName.TD, FrontEndName.LEAF, FrontEndName.ELEAF)
 
 
@@ -32,6 +35,6 @@ class FilterSpacing(StrEnum):
 
 @dataclass(frozen=True)
 class FrontEndDesign:
-    name: FrontEndName = FrontEndName.PCEN
+    name: FrontEndName = FrontEndName.CONTRAST
     start: FilterSpacing = FilterSpacing.MEL
     strategy: Strategy = field(default_factory=Strategy)

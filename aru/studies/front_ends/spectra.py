@@ -11,7 +11,7 @@ from aru.detectors.operations import frame_multiply_adds
 from aru.detectors.spectrogram import BAND_EDGE_BINS, BAND_HZ, BANDS, BIN_FREQUENCIES_HZ, FFT_SAMPLES
 from aru.evaluation.metrics import Doubles
 from aru.studies.front_ends.options import FilterSpacing
-from aru.training.stages import Stage
+from aru.training.front_end_layers import FrontEndLayer
 
 _BINS = np.arange(len(BIN_FREQUENCIES_HZ))[:, None]
 EVEN_EDGE_BINS = BAND_EDGE_BINS[0] + 5 * np.arange(BANDS + 1)
@@ -61,7 +61,7 @@ def mel_triangles() -> Doubles:
     return np.column_stack([np.interp(BIN_FREQUENCIES_HZ, each, [0, 1, 0]) for each in corners])
 
 
-class Spectra(Stage):
+class Spectra(FrontEndLayer):
     """Equation 5.5, on the frames of `aru.detectors.cnn.features`."""
 
     def __init__(self, bands_of_bins: Doubles) -> None:

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from aru.detectors.spectrogram import BANDS
 from aru.studies.front_ends.filterbanks import gaussian
-from aru.training.stages import Stage
+from aru.training.front_end_layers import FrontEndLayer
 
 # The thesis has 64, for a far wider network.
 FILTERS = 8
@@ -18,7 +18,7 @@ _LEAST_SIGMAS, _MOST_SIGMAS = np.array([[1], [0.5]]), np.array([[12], [2]])
 _MAX_CYCLES_PER_SIGMA = 0.25
 
 
-class Strf(Stage):
+class Strf(FrontEndLayer):
     """For each band, the real parts of equation 5.11 and then the imaginary."""
 
     channels = 2 * FILTERS

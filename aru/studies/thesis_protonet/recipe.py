@@ -20,9 +20,9 @@ from aru.labels.collection import read_labelled
 from aru.labels.recording import LabelledRecording
 from aru.studies.thesis_protonet.episodes import EXAMPLES, LEAD_FRAMES, ThesisEpisodeMaker
 from aru.studies.thesis_protonet.network import encoder, episode_loss, operations_per_frame
+from aru.training.front_end_layers import LearnablePcen
 from aru.training.onnx_export import as_onnx
 from aru.training.progress import counting
-from aru.training.stages import LearnablePcen
 
 FOLDERS = ("nips4b", "birds", "esc50")
 _LEARNING_RATE = 6e-3

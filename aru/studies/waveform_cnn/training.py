@@ -7,7 +7,7 @@ from aru.detectors.cnn.training import STEPS
 from aru.detectors.model_file import ModelFile
 from aru.libraries import load_tensorflow
 from aru.studies.front_ends.movement import Movement
-from aru.studies.front_ends.options import WITH_LEARNED_FILTERBANK, FrontEndDesign
+from aru.studies.front_ends.options import WITH_LEARNED_FILTERBANK, FrontEndDesign, FrontEndName
 from aru.training.custom import fit_and_validate
 from aru.training.plan import Plan
 from aru.training.scenes import SceneMixer
@@ -19,9 +19,12 @@ def train(plan: Plan, design: FrontEndDesign) -> ModelFile:
 
 def _fit(plan: Plan, design: FrontEndDesign, mixer: SceneMixer) -> ModelFile:
     load_tensorflow()
-    from aru.studies.waveform_cnn.recipe import train_waveform_cnn
+    from aru.studies.waveform_cnn.recipe import train_pcen_cnn, train_waveform_cnn
 
-    file = train_waveform_cnn(mixer, design, plan.steps or STEPS, plan.seed)
+    if design.name is FrontEndName.PCEN:
+        file = train_pcen_cnn(mixer, design.strategy, plan.steps or STEPS, plan.seed)
+    else:
+        file = train_waveform_cnn(mixer, design, plan.steps or STEPS, plan.seed)
     card = design.strategy.as_text(design.name)
     if design.name in WITH_LEARNED_FILTERBANK:
         card += f" Its filters had a {design.start} start.\n{Movement.from_arrays(file.arrays).as_text()}"

@@ -67,6 +67,8 @@ class Audit(NamedTuple):
     drawn: int
     overall: Estimates
     by_site: dict[str, Estimates]
+    # What the marks are about, or nothing for any bird.
+    target: str
 
 
 @dataclass
@@ -121,7 +123,7 @@ def estimate(ledger: Ledger, scope: AuditScope) -> Audit:
         )
     thresholds = sorted({*THRESHOLDS, scope.threshold})
     sites = {site: _estimates(by_site[site], thresholds) for site in sorted(by_site)}
-    return Audit(scope.threshold, len(drawn), _estimates(overall, thresholds), sites)
+    return Audit(scope.threshold, len(drawn), _estimates(overall, thresholds), sites, scope.target)
 
 
 def threshold_for(estimates: Estimates, wanted_recall: float) -> Estimate | None:

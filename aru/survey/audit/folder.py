@@ -23,7 +23,7 @@ from aru.survey.audit.estimates import Audit, estimate
 from aru.survey.audit.records import DrawnWindow, add_tables, drawn_windows
 from aru.survey.audit.sampling import CLIPS_FOLDER, draw_windows
 from aru.survey.audit.sound import find_audible, stage_clips
-from aru.survey.audit.windows import scope_of, site_of
+from aru.survey.audit.windows import scope_of, site_of, target_of
 
 Progress = Callable[[Sequence[str]], Iterable[str]]
 
@@ -35,6 +35,7 @@ class AuditFolder:
         self._store, self._ledger = store, store.ledger
         self._scope = scope_of(self._ledger, run)
         add_tables(self._ledger)
+        self.target = self._scope.target
         self.listing = store.folder.path / "audit.csv"
         self.training_table = store.folder.path / CLIPS_FOLDER / "marks.csv"
         self.plot = store.folder.path / "audit.png"
@@ -117,19 +118,32 @@ class AuditFolder:
             self._ledger.execute("UPDATE audit_windows SET hasbird = ? WHERE id = ?", has_bird, key)
         self._store.commit()
         rows = [
-            (each.id, each.hasbird, _group(recording, each), Path(each.clip).name)
+            (
+                each.id,
+                each.hasbird,
+                _group(recording, each),
+                Path(each.clip).name,
+                self._target_cell(recording),
+            )
             for each, recording in self._with_recordings()
             if each.hasbird is not None and (self._store.folder.path / each.clip).is_file()
         ]
         if rows or self.training_table.exists():
-            disk.replace_bytes(self.training_table, _csv([("id", "hasbird", "group", "path"), *rows]))
+            disk.replace_bytes(
+                self.training_table, _csv([("id", "hasbird", "group", "path", "target"), *rows])
+            )
 
     def _listing_bytes(self, has_marks: bool) -> bytes:
-        rows: list[Sequence[object]] = [("id", "file", "start_s", "end_s", "clip", "hasbird")]
+        rows: list[Sequence[object]] = [("id", "file", "start_s", "end_s", "clip", "target", "hasbird")]
         for each, recording in self._with_recordings():
             span_s = map(text.seconds, (each.start_s, each.start_s + WINDOW_S))
-            rows.append((each.id, recording.file, *span_s, each.clip, each.hasbird))
+            rows.append(
+                (each.id, recording.file, *span_s, each.clip, self._target_cell(recording), each.hasbird)
+            )
         return _csv(row if has_marks else row[:-1] for row in rows)
+
+    def _target_cell(self, recording: Recording) -> str:
+        return text.cell(target_of(self._ledger, recording))
 
     def _with_recordings(self) -> Iterator[tuple[DrawnWindow, Recording]]:
         for window in drawn_windows(self._ledger):
@@ -166,4 +180,6 @@ def _group(recording: Recording, window: DrawnWindow) -> str:
 
 
 def _csv(rows: Iterable[Sequence[object]]) -> bytes:
-    return with_bom_for_excel(b"".join(map(line, rows)))
+    """The column of targets is left out where it would be empty."""
+    columns = [column for column in zip(*rows, strict=True) if column[0] != "target" or any(column[1:])]
+    return with_bom_for_excel(b"".join(map(line, zip(*columns, strict=True))))

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from aru.evaluation.printing import figure_text
+from aru.evaluation.printing import A_BIRD, figure_text
 from aru.results.text import one_line
 from aru.survey.audit.estimates import THRESHOLDS, Audit, Estimate, Estimates, threshold_for
 
@@ -15,8 +15,8 @@ _MAX_SITES_DRAWN = 29
 
 def audit_as_text(audit: Audit, wanted_recall: float) -> str:
     """The tables and the advice. The sites come first, so that the answer is what stays on the screen."""
-    sections = [_table(name, estimates, audit.threshold) for name, estimates in _sites(audit).items()]
-    sections.append(_table("All sites", audit.overall, audit.threshold))
+    sections = [_table(name, estimates, audit) for name, estimates in _sites(audit).items()]
+    sections.append(_table("All sites", audit.overall, audit))
     lines = ["\n".join(section) for section in sections]
     return "\n\n".join([*lines, "\n".join(advice(audit, wanted_recall))])
 
@@ -42,7 +42,11 @@ def advice(audit: Audit, wanted_recall: float) -> Iterator[str]:
     more = "More marks are needed: draw more with --clips."
     lowest, in_use = overall.by_threshold[THRESHOLDS[0]], overall.by_threshold[audit.threshold]
     if math.isnan(lowest.recall):
-        cause = "they do not cover both kept and dropped audio" if overall.birds else "none is of a bird"
+        cause = (
+            "they do not cover both kept and dropped audio"
+            if overall.birds
+            else f"none is of {_sought(audit)}"
+        )
         yield f"These marks give no recall, since {cause}. {more}"
         if overall.birds:
             yield "Live sound has dropped audio to draw from only once the recorder has kept an audit clip."
@@ -91,12 +95,16 @@ def _sites(audit: Audit) -> dict[str, Estimates]:
     return {site or "No site": each for site, each in audit.by_site.items() if len(audit.by_site) > 1}
 
 
-def _table(name: str, estimates: Estimates, in_use: float) -> Iterator[str]:
-    yield f"{one_line(name)}: {estimates.marks:,} marks, {estimates.birds:,} of them with a bird"
+def _sought(audit: Audit) -> str:
+    return one_line(audit.target) or A_BIRD
+
+
+def _table(name: str, estimates: Estimates, audit: Audit) -> Iterator[str]:
+    yield f"{one_line(name)}: {estimates.marks:,} marks, {estimates.birds:,} of them with {_sought(audit)}"
     yield "  Threshold  Recall  95% interval  Precision  Audio kept"
     for each in estimates.by_threshold.values():
         recall, precision, kept = map(figure_text, (each.recall, each.precision, each.audio_kept))
-        remark = "  in use" * (each.threshold == in_use)
+        remark = "  in use" * (each.threshold == audit.threshold)
         yield f"  {each.threshold:>9g}{recall:>8}{_interval(each):>14}{precision:>11}{kept:>12}{remark}"
 
 

@@ -44,6 +44,7 @@ class AuditScope(NamedTuple):
     model_sha256: str
     threshold: float
     recordings: list[Recording]
+    target: str
 
 
 class RecordingPart(NamedTuple):
@@ -74,7 +75,16 @@ def scope_of(ledger: Ledger, run: int | None = None) -> AuditScope:
             f"{len(others):,}. To audit that model, give --run {others[-1].run}."
         )
     own = [each for each in scored if ledger.run(each.run).get("model_sha256", "") == model]
-    return AuditScope(model, record.get("threshold", 0), own)
+    return AuditScope(model, record.get("threshold", 0), own, target_of(ledger, own[0]))
+
+
+def target_of(ledger: Ledger, recording: Recording) -> str:
+    """What a listener is asked about in its windows, or nothing for any bird.
+
+    Audits before 0.3.0 asked about any bird whatever the model, so the model's first run decides.
+    """
+    first = "SELECT min(run) FROM runs WHERE model_sha256 = (SELECT model_sha256 FROM runs WHERE run = ?)"
+    return "+".join(ledger.run(ledger.value(first, recording.run) or 0).get("targets", ()))
 
 
 def site_of(recording: Recording) -> str:

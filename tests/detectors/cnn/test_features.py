@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import librosa
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,10 +10,11 @@ import aru
 from aru.detectors import pcen
 from aru.detectors.cnn import contrast
 from aru.detectors.cnn.contrast import Contrast
+from aru.detectors.cnn.features import MICRO_FEATURES
 from aru.detectors.feature_settings import FEATURE_SETTINGS
 from aru.detectors.loading import model_from
+from tests.export.builds import PCEN_CNN
 from tests.released.sounds import RATE_HZ, probe
-from tests.released.test_models import FOLDER
 
 HOP_FRAMES = 40
 
@@ -47,6 +49,15 @@ def test_contrast_ignores_gain_and_starts_afresh_after_long_silence():
     np.testing.assert_allclose(stream.push(bands * 1e4), first, atol=1e-4)
 
 
+def test_the_short_frames_are_librosas_after_pre_emphasis():
+    sound = probe()[:8_000].astype(np.float32) / 2**15
+    window = np.pad(np.sin(np.pi * np.arange(250) / 250), (0, 6))
+    emphasised = np.pad(librosa.effects.preemphasis(sound, coef=0.95), (0, 6))
+    spectra = librosa.stft(emphasised, n_fft=256, hop_length=250, window=window, center=False)
+    expected = np.abs(spectra.T) ** 2 * 2 / (256 * np.sum(window**2))
+    np.testing.assert_allclose(MICRO_FEATURES.framing.power(sound), expected, rtol=1e-3, atol=1e-13)
+
+
 def test_scores_follow_the_bands_in_the_file():
     model = aru.load_model("cnn")
     edges = model.file.settings[FEATURE_SETTINGS]["band_edge_bins"]
@@ -60,6 +71,9 @@ def test_scores_follow_the_bands_in_the_file():
         ({"front_end": "leaf"}, "differ in 'front_end'"),
         ({"rate_hz": 32_000}, "differ in 'rate_hz'"),
         ({"from_a_later_version": 1}, "differ in 'from_a_later_version'"),
+        ({"resampling": "cubic"}, "damaged"),
+        ({"taper": "kaiser"}, "damaged"),
+        ({"fft_samples": 2**30}, "damaged"),
         ({"step_samples": 0}, "damaged"),
         ({"step_samples": 199}, "damaged"),
         ({"margin_frames": 1}, "damaged"),
@@ -74,6 +88,6 @@ def test_features_that_cannot_be_computed_are_refused(change, message):
 def test_a_change_to_a_front_end_refuses_the_models_that_it_would_mis_score(monkeypatch):
     monkeypatch.setitem(contrast.SETTINGS, "contrast_memory_s", 2.0)
     monkeypatch.setattr(pcen, "CEILING", 4.0)
-    for model, setting in ("cnn", "contrast_memory_s"), (FOLDER / "cnn.aru", "pcen_ceiling"):
+    for model, setting in ("cnn", "contrast_memory_s"), (PCEN_CNN, "pcen_ceiling"):
         with pytest.raises(aru.AruError, match=f"differ in '{setting}'"):
             aru.load_model(model)

@@ -143,7 +143,7 @@ def test_letter_case_makes_no_second_target(enroll, audio, tmp_path, more):
 
 
 def test_a_long_recording_is_read_only_as_far_as_it_is_used(tmp_path, monkeypatch, caplog):
-    def long_recording(path, channel):
+    def long_recording(path, channel, resampling):
         yield from [np.ones(RATE_HZ, np.float32)] * 30
         raise AssertionError("read too far")
 

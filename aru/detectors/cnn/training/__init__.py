@@ -1,35 +1,83 @@
-"""Train or fine-tune the CNN. TensorFlow takes seconds to load, so the labels are checked first."""
+"""Train or fine-tune a CNN. TensorFlow takes seconds to load, so the labels are checked first."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
+from math import log
 
+from aru.detectors.feature_settings import resampling_of
+from aru.detectors.model import Model
 from aru.detectors.model_file import ModelFile
+from aru.errors import AruError
+from aru.evaluation.scored import ScoredRecording, score_recordings
+from aru.labels.collection import read_labelled
+from aru.labels.recording import UNSURE, LabelledRecording
+from aru.labels.splitting import in_folds
 from aru.libraries import load_tensorflow
+from aru.training.clips import load_clips
 from aru.training.custom import fit_and_validate
-from aru.training.plan import Plan, Strategy
+from aru.training.held_out import before_and_after
+from aru.training.plan import Plan
 from aru.training.scenes import SceneMixer
+from aru.training.targets import HeldOutScores, name_of, read_for_targets
 
-STEPS, FINE_TUNING_STEPS = 2000, 300
+STEPS, TARGET_STEPS, SITE_STEPS = 2000, 800, 400
+MAX_FOLDS = 10
+# A target model's scores are moved so that this is its threshold.
+TARGET_THRESHOLD = 0.5
 
 
 def train(plan: Plan) -> ModelFile:
-    if not plan.base:
-        return fit_and_validate(plan, partial(_fit, plan))
-    tuner = cache(partial(_fine_tuner, plan.base.file, plan.steps or FINE_TUNING_STEPS, plan.seed))
-    return fit_and_validate(plan, lambda mixer: tuner()(mixer))
+    return _fine_tuned(plan, plan.base) if plan.base else fit_and_validate(plan, partial(_from_nothing, plan))
 
 
-def _fit(plan: Plan, mixer: SceneMixer) -> ModelFile:
+def _from_nothing(plan: Plan, mixer: SceneMixer) -> ModelFile:
     load_tensorflow()
     from aru.detectors.cnn.training.trainer import train_cnn
 
-    file = train_cnn(mixer, plan.steps or STEPS, plan.seed, plan.strategy)
-    return file if plan.strategy == Strategy() else replace(file, card=plan.strategy.as_text("pcen"))
+    return train_cnn(mixer, plan.steps or STEPS, plan.seed)
 
 
-def _fine_tuner(base: ModelFile, steps: int, seed: int) -> Callable[[SceneMixer], ModelFile]:
+def _fine_tuned(plan: Plan, base: Model) -> ModelFile:
+    targets = list(dict.fromkeys(plan.targets or base.file.targets))
+    if targets and not plan.held_out_share:
+        raise AruError("A target's threshold is chosen on held-out recordings. Leave out --hold-out 0.")
+    recordings = read_for_targets(plan, targets) if targets else read_labelled(plan.paths, plan.split)
+    clips = [
+        c for c in load_clips(recordings, plan.channel, resampling_of(base.file)) if (c.truth != UNSURE).any()
+    ]
+    if not (labelled := list(dict.fromkeys(clip.recording for clip in clips))):
+        raise AruError("All of the audio is labelled as unknown. Label some as bird or no bird.")
+    count = min(max(round(1 / plan.held_out_share), 2), MAX_FOLDS) if plan.held_out_share else 1
+    folds = in_folds(labelled, count, plan.seed)
+
     load_tensorflow()
-    from aru.detectors.cnn.training.fine_tuning import FineTuner
+    from aru.detectors.cnn.training.fine_tuning import FineTuning
 
-    return FineTuner(base, steps, seed).tuned
+    clips_by_fold = [[clip for clip in clips if clip.recording in fold] for fold in map(set, folds)]
+    steps = plan.steps or (TARGET_STEPS if targets else SITE_STEPS)
+    tuning = FineTuning(base.file, clips_by_fold, bool(targets), steps, plan.seed)
+    after = _held_out_scores(tuning.trials, folds, plan.channel)
+    origin = f"Fine-tuned from {base.file.name} on {len(labelled)} recordings with seed {plan.seed}"
+    if targets:
+        scores, name = HeldOutScores(after), name_of(targets)
+        threshold = scores.threshold()
+        file = tuning.file(logit_shift=log((1 - threshold) / threshold))
+        settings = {**file.settings, "targets": [{"label": each} for each in targets]}
+        file = replace(file, threshold=TARGET_THRESHOLD, label="+".join(targets), settings=settings)
+        card = [
+            f"{origin}, to keep only {name}. Threshold: {file.threshold:g}.",
+            scores.as_text(threshold, name),
+        ]
+    else:
+        file, before = tuning.file(), _held_out_scores([base] * len(tuning.trials), folds, plan.channel)
+        card = [f"{origin}. Threshold: {file.threshold:g}.", before_and_after(before, after, file.threshold)]
+    card.append(f"It inherits the credits and licences of {base.file.name}, and of aru's rehearsal bank.")
+    return replace(file, name=plan.name, card="\n\n".join(card) + "\n")
+
+
+def _held_out_scores(
+    models: Sequence[Model], folds: Sequence[Sequence[LabelledRecording]], channel: int
+) -> list[ScoredRecording]:
+    pairs = zip(models, folds, strict=False)
+    return [scored for model, fold in pairs for scored in score_recordings(model, fold, channel)]

@@ -1,9 +1,8 @@
-"""Scenes as the CNN trains on them: mixed once, kept small, and varied again in each batch."""
+"""Scenes as a CNN trains on them: mixed once, kept small, and varied again in each batch."""
 
-import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator
@@ -16,60 +15,90 @@ from aru.training.clips import Truth
 from aru.training.prominence import LABEL_FRAME_SAMPLES
 from aru.training.scenes import SCENE_FRAMES, SCENE_SAMPLES, Scene
 
-_LOG_STEPS = 512
-_MAX_SHIFT_SAMPLES = 4000
+LOG_STEPS = 512
+# A teacher's scores hold only for windows that stay nearly where they were.
+_MAX_SHIFT_SAMPLES, _MAX_TAUGHT_SHIFT_SAMPLES = 4000, 1000
+
+
+class Batch(NamedTuple):
+    # What the front end takes.
+    inputs: Floats
+    # By (scene, birds or speech, frame).
+    truth: Truth
+    # By (scene, window, birds or speech).
+    teacher_logits: Floats | None = None
 
 
 class Examples(Protocol):
-    def batch(self, rng: Generator, size: int) -> tuple[Floats, Truth]:
-        """What a front end takes, and the truth of birds in each frame."""
+    def batch(self, rng: Generator, size: int) -> Batch: ...
 
 
 @dataclass(frozen=True)
 class BandExamples:
-    """Log band power, by (scene, frame, band). Truth is by (scene, birds or speech, frame)."""
+    """Log band power in steps of 1 / LOG_STEPS, by (scene, frame, band), and the rest as in a `Batch`."""
 
     features: Features
     scaled: NDArray[np.int16]
     truth: Truth
+    teacher_logits: Floats | None = None
+    # How far a batch may move the upper bands.
+    max_shift_bands: int = 2
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def where(self, chosen: np.ndarray | slice) -> "BandExamples":
+        logits = None if self.teacher_logits is None else self.teacher_logits[chosen]
+        return replace(self, scaled=self.scaled[chosen], truth=self.truth[chosen], teacher_logits=logits)
 
     def log_bands(self, chosen: np.ndarray) -> Floats:
-        return np.asarray(np.divide(self.scaled[chosen], _LOG_STEPS, dtype=np.float32))
+        return np.asarray(np.divide(self.scaled[chosen], LOG_STEPS, dtype=np.float32))
 
-    def recoloured(self, rng: Generator, chosen: np.ndarray) -> Floats:
-        """The chosen scenes a little higher or lower in pitch, and through other microphones."""
-        count = self.features.bands
+    def batch(self, rng: Generator, size: int) -> Batch:
+        """Scenes a little earlier or later, higher or lower in pitch, and through other microphones."""
+        chosen, count = rng.integers(len(self), size=size), self.features.bands
         bands = np.arange(count)
-        moved = np.rint(bands + rng.integers(-2, 3) * np.minimum(3 * bands / count, 1)).clip(0, count - 1)
-        tones = rng.normal(0, 0.4, (len(chosen), 1, 4)) @ np.cos(np.outer(range(1, 5), np.pi * bands / count))
-        return np.asarray(self.log_bands(chosen).take(moved.astype(int), axis=2) + tones.astype(np.float32))
+        moved = np.rint(
+            bands
+            + rng.integers(-self.max_shift_bands, self.max_shift_bands + 1) * np.minimum(3 * bands / count, 1)
+        ).clip(0, count - 1)
+        tones = rng.normal(0, 0.4, (size, 1, 4)) @ np.cos(np.outer(range(1, 5), np.pi * bands / count))
+        log_bands = self.log_bands(chosen).take(moved.astype(int), axis=2) + tones.astype(np.float32)
 
-    def shifted(self, rng: Generator, chosen: np.ndarray) -> tuple[Floats, Truth]:
-        """The chosen scenes and their truth, recoloured, and a little earlier or later too."""
-        step_samples, frames = self.features.framing.step_samples, self.scaled.shape[1]
-        shift_samples = _shift_samples(rng, math.lcm(step_samples, LABEL_FRAME_SAMPLES))
-        return (
-            self.recoloured(rng, chosen)[:, _mirrored(frames, shift_samples // step_samples)],
-            self.truth[chosen][..., _mirrored(SCENE_FRAMES, shift_samples // LABEL_FRAME_SAMPLES)],
+        step_samples = self.features.framing.step_samples
+        most = (
+            _MAX_SHIFT_SAMPLES if self.teacher_logits is None else _MAX_TAUGHT_SHIFT_SAMPLES
+        ) // step_samples
+        shift = int(rng.integers(-most, most + 1))
+        return Batch(
+            log_bands[:, _mirrored(log_bands.shape[1], shift)],
+            self.truth[chosen][
+                ..., _mirrored(SCENE_FRAMES, round(shift * step_samples / LABEL_FRAME_SAMPLES))
+            ],
+            None if self.teacher_logits is None else self.teacher_logits[chosen],
         )
 
-    def batch(self, rng: Generator, size: int) -> tuple[Floats, Truth]:
-        log_bands, truth = self.shifted(rng, rng.integers(len(self.truth), size=size))
-        return log_bands, truth[:, 0]
+
+def scene_frames(features: Features) -> int:
+    return (SCENE_SAMPLES - features.framing.frame_samples) // features.framing.step_samples + 1
+
+
+def joined(parts: Sequence[BandExamples]) -> BandExamples:
+    """All have a teacher's logits, or none has."""
+    scaled, truth = np.concatenate([p.scaled for p in parts]), np.concatenate([p.truth for p in parts])
+    taught = [part.teacher_logits for part in parts if part.teacher_logits is not None]
+    return BandExamples(parts[0].features, scaled, truth, np.concatenate(taught) if taught else None)
 
 
 def band_examples(wanted: Sequence[Features], scenes: Iterable[Scene], count: int) -> list[BandExamples]:
-    """The same scenes, for each of the features. The last frame is not whole, just as at a file's end."""
+    """The same scenes, for each of the features."""
     truth = np.empty((count, 2, SCENE_FRAMES), np.int8)
-    examples = []
-    for features in wanted:
-        frames = SCENE_SAMPLES // features.framing.step_samples - 1
-        examples.append(BandExamples(features, np.empty((count, frames, features.bands), np.int16), truth))
+    examples = [BandExamples(f, np.empty((count, scene_frames(f), f.bands), np.int16), truth) for f in wanted]
     for index, scene in enumerate(scenes):
         truth[index] = scene.truth, scene.speech
-        for each in examples:
-            bands = band_power(each.features.framing.power(scene.samples), each.features.edge_bins)
-            each.scaled[index] = np.rint(np.log(bands) * _LOG_STEPS)
+        for own in examples:
+            bands = band_power(own.features.framing.power(scene.samples), own.features.edge_bins)
+            own.scaled[index] = np.rint(np.log(bands) * LOG_STEPS)
     return examples
 
 
@@ -78,24 +107,16 @@ class WaveformExamples:
 
     def __init__(self, scenes: Iterable[Scene], count: int) -> None:
         self._samples = np.empty((count, SCENE_SAMPLES), np.float16)
-        self._truth = np.empty((count, SCENE_FRAMES), np.int8)
+        self._truth = np.empty((count, 2, SCENE_FRAMES), np.int8)
         for index, scene in enumerate(scenes):
             self._samples[index] = scene.samples / (np.abs(scene.samples).max() or 1)
-            self._truth[index] = scene.truth
+            self._truth[index] = scene.truth, scene.speech
 
-    def batch(self, rng: Generator, size: int) -> tuple[Floats, Truth]:
-        chosen, shift_samples = (
-            rng.integers(len(self._truth), size=size),
-            _shift_samples(rng, LABEL_FRAME_SAMPLES),
-        )
-        samples = _mirrored(SCENE_SAMPLES, shift_samples)
-        frames = _mirrored(SCENE_FRAMES, shift_samples // LABEL_FRAME_SAMPLES)
-        return self._samples[chosen].take(samples, axis=1).astype(np.float32), self._truth[chosen][:, frames]
-
-
-def _shift_samples(rng: Generator, unit_samples: int) -> int:
-    units = _MAX_SHIFT_SAMPLES // unit_samples
-    return unit_samples * int(rng.integers(-units, units + 1))
+    def batch(self, rng: Generator, size: int) -> Batch:
+        chosen, most = rng.integers(len(self._truth), size=size), _MAX_SHIFT_SAMPLES // LABEL_FRAME_SAMPLES
+        shift = int(rng.integers(-most, most + 1))
+        samples = self._samples[chosen].take(_mirrored(SCENE_SAMPLES, shift * LABEL_FRAME_SAMPLES), axis=1)
+        return Batch(samples.astype(np.float32), self._truth[chosen][..., _mirrored(SCENE_FRAMES, shift)])
 
 
 def _mirrored(count: int, shift: int) -> np.ndarray:

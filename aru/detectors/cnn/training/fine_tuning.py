@@ -1,139 +1,132 @@
-"""Teach a CNN a site's labels, while it is held to its earlier answers on made-up birds."""
+"""Fine-tune every weight of a CNN, for one species or for a site, while it rehearses what it knew."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import islice
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
 
-import keras
 import numpy as np
-import tensorflow as tf
 from numpy.random import Generator
-from scipy.special import logit
 
-from aru.audio.windows import Floats
-from aru.detectors.cnn.features import CnnInput
-from aru.detectors.cnn.training.network import Architecture, Weights, convolutions, restore
-from aru.detectors.cnn.training.rehearsal import Songbook
-from aru.detectors.cnn.training.widening import TAIL_LAYERS, WidenedTail, widened_file
+from aru.detectors.cnn.training.examples import BandExamples, band_examples, joined
+from aru.detectors.cnn.training.fitting import TrainConfig, fit
+from aru.detectors.cnn.training.network import Weights
+from aru.detectors.cnn.training.rehearsal import Rehearsal, overlaid
+from aru.detectors.cnn.training.shrinking import quantise
+from aru.detectors.cnn.training.trainer import sample_inputs
+from aru.detectors.loading import model_from
 from aru.detectors.model_file import ModelFile
-from aru.labels.recording import BIRD, NO_BIRD
-from aru.training.clips import Truth
-from aru.training.progress import counting
-from aru.training.scenes import Scene, SceneMixer, span_truth
+from aru.labels.recording import BIRD, NO_BIRD, UNSURE
+from aru.training.clips import NO_SPEECH, SPEECH, TrainingClip
+from aru.training.relabelling import is_unlocated, with_calls_located
+from aru.training.scenes import SceneMixer, span_truth
+from aru.training.stage_cache import side_by_side
 
-LEARNING_RATE, WEIGHT_DECAY, BATCH_WINDOWS = 0.015, 4.0, 64
-# Scenes of the site, of made-up birds elsewhere, and of made-up birds over the site's noise.
-SCENES_PER_STEP = {"the site": 2, "songs": 7, "songs at the site": 0.7}
-# The most scenes of each sort. A longer training uses them more often.
-MAX_TUNING_SCENES = 5_000
-# What a changed answer costs, where a wrong answer on the site's own labels costs 1.
-LOST_BIRD_COST, NEW_ALARM_COST, COVERED_BIRD_COST = 6.0, 6.0, 0.15
-# How far past the threshold the site's labels are pushed, in logits.
-MARGIN = 1.0
-_SCENES_AT_ONCE, _SAMPLE_WINDOWS = 20, 2_000
+Fold = Sequence[TrainingClip]
 
+TARGET_RATE, SITE_RATE = 6e-3, 5e-4
+# For each step: scenes of the user's recordings, and more in which one of the bank's is heard over those.
+SCENES_PER_STEP, OVERLAYS_PER_STEP = 3.0, 2.0
+# At a site every bird must still be kept, so the bank is also rehearsed two scenes at a time.
+BANK_PAIRS_PER_STEP = 6.0
+# A longer training uses each scene more often.
+MAX_MIXING_STEPS = 2_000
+# The first look, for calls in clips that are labelled as a whole, takes this share of the steps.
+LOCATING_SHARE = 0.25
+MAX_SHIFT_BANDS = 1
+# Learning to pass over a noise also lowers the scores of faint birds. This makes up for it.
+SITE_LOGIT_SHIFT = 0.2
 
-@dataclass(frozen=True)
-class _Heard:
-    """Windows as the trunk gives them, with their truth, and how far their logits were over the threshold."""
-
-    rows: Floats
-    truth: Truth
-    excess: Floats
-
-    def where(self, chosen: np.ndarray) -> "_Heard":
-        return _Heard(self.rows[chosen], self.truth[chosen], self.excess[chosen])
+log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _Drill:
-    """Windows that should all get one answer. Each step learns from a batch of every drill."""
+class FineTuning:
+    """A model that has learned from all the folds, and for each fold a trial that has not heard it."""
 
-    heard: _Heard
-    is_bird: bool
-    cost: float
-    # Whether the old answers are only to be kept, and not bettered.
-    is_rehearsed: bool = True
-
-    def batch(self, rng: Generator) -> tuple[Floats, Floats]:
-        drawn = self.heard.where(rng.integers(len(self.heard.rows), size=BATCH_WINDOWS))
-        return drawn.rows, drawn.excess
-
-    def loss(self, excess: tf.Tensor, old_excess: tf.Tensor) -> tf.Tensor:
-        sign = -1 if self.is_bird else 1
-        error = tf.maximum(sign * excess, sign * old_excess) if self.is_rehearsed else sign * excess + MARGIN
-        return self.cost * tf.reduce_mean(tf.math.softplus(error))
-
-
-class FineTuner:
-    """Fine-tunes one base model. The made-up songs are mixed once, however many times it is used."""
-
-    def __init__(self, base: ModelFile, steps: int, seed: int) -> None:
-        self._base, self._steps, self._seed = base, steps, seed
-        self._weights = Weights.from_arrays(base.arrays, Architecture.of(base))
-        self._threshold_logit = float(logit(np.clip(base.threshold, 0.01, 0.99)))
-        network = restore(self._weights, frames=self._weights.architecture.features.input_frames)
-        trunk = keras.Model(network.input, [convolutions(network)[-TAIL_LAYERS].input, network.output])
-        self._trunk = tf.function(trunk, autograph=False)
-        rng = np.random.default_rng([seed, 0])
-        self._songbook = Songbook(rng)
-        self._songs = self._hear("songs", self._songbook.scene, rng)
-
-    def tuned(self, mixer: SceneMixer) -> ModelFile:
-        rng = np.random.default_rng([self._seed, 1])
-        drills = [each for each in self._drills(mixer, rng) if len(each.heard.rows)]
-        raises = any(each.is_bird and not each.is_rehearsed for each in drills)
-        tail = WidenedTail(self._weights, self._songs.rows[:_SAMPLE_WINDOWS], raises, rng)
-        schedule = keras.optimizers.schedules.PolynomialDecay(LEARNING_RATE, self._steps, 0)
-        optimiser = keras.optimizers.AdamW(schedule, WEIGHT_DECAY, beta_2=0.99)
-        optimiser.build(tail.variables)
-
-        @tf.function(autograph=False)  # type: ignore[untyped-decorator]
-        def step(batches: list[tuple[Floats, Floats]]) -> None:
-            with tf.GradientTape() as tape:
-                loss = sum(
-                    drill.loss(tail.logits(rows) - self._threshold_logit, old_excess)
-                    for drill, (rows, old_excess) in zip(drills, batches, strict=True)
-                )
-            optimiser.apply(tape.gradient(loss, tail.variables), tail.variables)
-
-        for _ in counting("Fine-tuning", self._steps):
-            step([drill.batch(rng) for drill in drills])
-        return widened_file(self._base, tail.weights())
-
-    def _drills(self, mixer: SceneMixer, rng: Generator) -> list[_Drill]:
-        site, songs = self._hear("the site", mixer.scene, rng), self._songs
-        covered = self._hear(
-            "songs at the site", lambda rng: mixer.over_background(rng, self._songbook.song(rng)), rng
+    def __init__(
+        self, base: ModelFile, folds: Sequence[Fold], is_for_target: bool, steps: int, seed: int
+    ) -> None:
+        self._base, self._is_for_target, self._seed = base, is_for_target, seed
+        self._rehearsal = Rehearsal(base, bank_birds=NO_BIRD if is_for_target else BIRD)
+        bank = self._rehearsal.bank
+        if not is_for_target:
+            count = round(min(steps, MAX_MIXING_STEPS) * BANK_PAIRS_PER_STEP)
+            bank = joined([bank, overlaid(bank, bank, count, self._rng(3))])
+            # The old scores alone teach these. Their labels would only move the model away from those.
+            bank.truth[:, 0] = UNSURE
+        self._bank = self._rehearsal.taught(bank, birds_too=not is_for_target)
+        if any(is_unlocated(clip) for fold in folds for clip in fold):
+            folds = self._with_calls_located(folds, max(1, round(steps * LOCATING_SHARE)))
+        self._parts = self._examples(folds, steps)
+        self._inputs = sample_inputs(
+            self._rehearsal.front_end, joined([*self._parts, self._bank]), self._rng(0)
         )
-        birds = site.where(site.truth == BIRD)
-        drills = [
-            _Drill(site.where(site.truth == NO_BIRD), is_bird=False, cost=1, is_rehearsed=False),
-            _Drill(songs.where(songs.excess >= 0), is_bird=True, cost=LOST_BIRD_COST),
-            _Drill(covered.where((covered.truth == BIRD) & (covered.excess >= 0)), True, COVERED_BIRD_COST),
+
+        def trained(held_out: int | None) -> Weights:
+            job = "Fine-tuning" if held_out is None else f"Trial {held_out + 1} of {len(folds)}"
+            parts = [part for index, part in enumerate(self._parts) if index != held_out]
+            return _shifted(self._fitted(parts, job, steps), 0 if is_for_target else SITE_LOGIT_SHIFT)
+
+        self._weights, *trials = side_by_side(trained, [None, *range(len(folds) if len(folds) > 1 else 0)])
+        self.trials = [model_from(self._file(weights)) for weights in trials]
+
+    def file(self, logit_shift: float = 0) -> ModelFile:
+        """The model, with this added to its first output."""
+        return self._file(_shifted(self._weights, logit_shift))
+
+    def _with_calls_located(self, folds: Sequence[Fold], steps: int) -> list[Fold]:
+        """A clip's most prominent sound may be another bird, or the very noise that is to be passed over.
+
+        A short training on that guess is enough to tell what the marked clips share and the others lack.
+        """
+        parts = self._examples(folds, 2 * steps)
+        self._inputs = sample_inputs(self._rehearsal.front_end, joined(parts), self._rng(0))
+        model = model_from(self._file(self._fitted(parts, "Finding the calls in the clips", steps)))
+        return [
+            [with_calls_located(clip, model) if is_unlocated(clip) else clip for clip in fold]
+            for fold in folds
         ]
-        if len(birds.rows):
-            drills += [
-                _Drill(birds, is_bird=True, cost=1, is_rehearsed=False),
-                _Drill(songs.where(songs.excess < 0), is_bird=False, cost=NEW_ALARM_COST),
-            ]
-        return drills
 
-    def _hear(self, what: str, scene_from: Callable[[Generator], Scene], rng: Generator) -> _Heard:
-        rows, truths, logits = [], [], []
-        count = min(SCENES_PER_STEP[what] * self._steps, MAX_TUNING_SCENES)
-        # Whole batches, since TensorFlow compiles anew for each size.
-        count = math.ceil(count / _SCENES_AT_ONCE) * _SCENES_AT_ONCE
-        mixed = (scene_from(rng) for _ in counting(f"Mixing {what}", count))
-        while scenes := list(islice(mixed, _SCENES_AT_ONCE)):
-            trunk_rows, outputs = self._trunk(np.concatenate([self._windows(each) for each in scenes]))
-            rows.append(trunk_rows)
-            logits.append(outputs[:, 0, 0, 0])
-            truths += [span_truth(each.truth) for each in scenes]
-        excess = np.concatenate(logits) - self._threshold_logit
-        return _Heard(np.concatenate(rows), np.concatenate(truths), excess)
+    def _examples(self, folds: Sequence[Fold], steps: int) -> list[BandExamples]:
+        """Each fold's scenes are of its own recordings alone, so that a trial can leave them out."""
+        scale = min(steps, MAX_MIXING_STEPS) / len(folds)
+        count, overlays = (max(2, round(scale * each)) for each in (SCENES_PER_STEP, OVERLAYS_PER_STEP))
+        log.info("Mixing %d scenes", len(folds) * (count + overlays))
 
-    def _windows(self, scene: Scene) -> list[Floats]:
-        stream = CnnInput(self._weights.architecture.features, self._base.arrays)
-        return stream.push(scene.samples) + stream.finish()
+        def mixed(index: int) -> BandExamples:
+            mixer, rng = SceneMixer(folds[index], is_faithful=True), self._rng(1, index)
+            (own,) = band_examples([self._bank.features], (mixer.scene(rng) for _ in range(count)), count)
+            examples = self._rehearsal.around(own, overlays, rng)
+            return _with_target_unmuted(examples) if self._is_for_target else examples
+
+        return side_by_side(mixed, range(len(folds)))
+
+    def _fitted(self, parts: Sequence[BandExamples], job: str, steps: int) -> Weights:
+        examples = replace(joined([*parts, self._bank]), max_shift_bands=MAX_SHIFT_BANDS)
+        rate = TARGET_RATE if self._is_for_target else SITE_RATE
+        config = TrainConfig(job, steps, rate)
+        return fit(self._rehearsal.front_end, self._rehearsal.weights, examples, config, self._rng(2))
+
+    def _file(self, weights: Weights) -> ModelFile:
+        file = quantise(weights, self._inputs, self._base.arrays)
+        return replace(
+            file, threshold=self._base.threshold, settings={**self._base.settings, **file.settings}
+        )
+
+    def _rng(self, *purpose: int) -> Generator:
+        return np.random.default_rng([self._seed, *purpose])
+
+
+def _shifted(weights: Weights, logit_shift: float) -> Weights:
+    *biases, last = weights.biases
+    return replace(weights, biases=[*biases, last + np.float32(logit_shift) * (np.arange(len(last)) == 0)])
+
+
+def _with_target_unmuted(examples: BandExamples) -> BandExamples:
+    """The base model may take a gibbon or an owl for speech, which would mute what the user came for."""
+    assert examples.teacher_logits is not None
+    truth, logits = examples.truth.copy(), examples.teacher_logits.copy()
+    is_wordless = ~(truth[:, 1] == SPEECH).any(axis=1, keepdims=True)
+    truth[:, 1][(truth[:, 0] == BIRD) & is_wordless] = NO_SPEECH
+    has_target = (span_truth(truth[:, 0]) == BIRD) & is_wordless
+    logits[has_target, 1:] = np.minimum(logits[has_target, 1:], 0)
+    return replace(examples, truth=truth, teacher_logits=logits)

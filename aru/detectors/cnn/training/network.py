@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import keras
-import tensorflow as tf
+import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from aru.audio.windows import Floats
@@ -18,6 +19,9 @@ from aru.detectors.cnn.features import PCEN_FEATURES, Features
 from aru.detectors.feature_settings import FEATURE_SETTINGS
 from aru.detectors.model_file import ModelFile
 from aru.detectors.operations import Operations
+
+# The layer that takes the steps, and gives each window their maximum.
+STEPS_LAYER = "pool"
 
 
 class StepLayer(NamedTuple):
@@ -49,7 +53,7 @@ class Architecture:
         return self.features.hop_frames // math.prod(layer.strides[0] for layer in self.step_layers)
 
 
-# For a CNN that is trained from nothing. Files of format 1 record no layers, and mean these.
+# For the thesis's front ends. Files of format 1 record no layers, and mean these.
 PCEN_ARCHITECTURE = Architecture(
     PCEN_FEATURES,
     (
@@ -61,9 +65,6 @@ PCEN_ARCHITECTURE = Architecture(
         StepLayer((5, 1)),
     ),
 )
-# The channels of each of its convolutions, and of the one after the window's maximum.
-FULL_WIDTHS = (12, 20, 32, 32, 56, 56, 32)
-PRUNED_WIDTHS = (8, 16, 24, 24, 40, 40, 24)
 
 
 @dataclass(frozen=True)
@@ -91,13 +92,6 @@ class Weights:
         return cls(kernels, biases, architecture)
 
 
-def with_margins(rows: tf.Tensor) -> tf.Tensor:
-    """From a front end's output to the network's input. The last frame is not whole, and is zero too."""
-    margin_frames, bands = PCEN_FEATURES.margin_frames, PCEN_FEATURES.bands
-    padded = tf.pad(rows, ((0, 0), (margin_frames, margin_frames + 1), (0, 0)))
-    return tf.reshape(padded, (tf.shape(padded)[0], -1, bands, rows.shape[2] // bands))
-
-
 def build(
     widths: Sequence[int],
     channels: int,
@@ -106,20 +100,22 @@ def build(
     *,
     frames: int | None = None,
     batch: int | None = None,
-    precision: str = "float32",
 ) -> keras.Model:
-    """From (scene, frame, band, channel) to each window's logits. `precision` is the step layers'."""
-    layers, hop_steps, remaining = keras.layers, architecture.hop_steps, iter(widths)
+    """From (scene, frame, band, channel) to each window's logits."""
+    layers, remaining = keras.layers, iter(widths)
     rows = spectrogram = keras.Input((frames, architecture.features.bands, channels), batch)
     for kernel, strides, is_maximum in architecture.step_layers:
         if is_maximum:
-            rows = layers.MaxPool2D(kernel, strides, dtype=precision)(rows)
+            rows = layers.MaxPool2D(kernel, strides)(rows)
         else:
-            options = {"activation": "relu", "kernel_initializer": "he_normal", "dtype": precision}
-            rows = layers.Conv2D(next(remaining), kernel, strides, **options)(rows)
-    rows = layers.MaxPool2D((2 * hop_steps, 1), (hop_steps, 1), name="pool")(rows)
-    rows = layers.Conv2D(next(remaining), 1, activation="relu")(rows)
-    return keras.Model(spectrogram, layers.Conv2D(outputs, 1)(rows))
+            rows = layers.Conv2D(next(remaining), kernel, strides, activation="relu")(rows)
+    return keras.Model(spectrogram, window_logits(rows, architecture.hop_steps, next(remaining), outputs))
+
+
+def window_logits(steps: Any, hop_steps: int, width: int, outputs: int) -> Any:
+    """The last layers of every network: the maximum over a window's steps, and two dense layers."""
+    windows = keras.layers.MaxPool2D((2 * hop_steps, 1), (hop_steps, 1), name=STEPS_LAYER)(steps)
+    return keras.layers.Conv2D(outputs, 1)(keras.layers.Conv2D(width, 1, activation="relu")(windows))
 
 
 def restore(weights: Weights, **options: Any) -> keras.Model:
@@ -132,10 +128,14 @@ def restore(weights: Weights, **options: Any) -> keras.Model:
     return network
 
 
-def with_step_head(network: keras.Model) -> keras.Model:
-    """A second head says which steps hold the sound. It speeds up learning, and is then dropped."""
-    head = keras.layers.Conv2D(network.output.shape[-1], 1, kernel_initializer="zeros")
-    return keras.Model(network.input, [network.output, head(network.get_layer("pool").input)])
+def untrained(
+    architecture: Architecture, widths: Sequence[int], channels: int, outputs: int, rng: Generator
+) -> Weights:
+    """He's initialisation, drawn from `rng` since threads would race for the generator that Keras has."""
+    shapes = weights_of(build(widths, channels, architecture, outputs))
+    kernels = [rng.normal(0, np.sqrt(2 / each[..., 0].size), each.shape) for each in shapes.kernels]
+    kernels[-1] *= 0.1
+    return Weights([kernel.astype(np.float32) for kernel in kernels], shapes.biases, architecture)
 
 
 def weights_of(network: keras.Model, architecture: Architecture = PCEN_ARCHITECTURE) -> Weights:

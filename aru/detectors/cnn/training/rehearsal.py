@@ -1,91 +1,132 @@
-"""Songs and calls made by code, which stand in for the birds that a model must keep while it is fine-tuned.
+"""Rehearsal: some of the shipped models' own training scenes, to learn from beside a user's labels.
 
-A site's labels cover few of the birds that a model knows. Taught on those alone, it forgets the rest.
+Those labels cover few birds and no speech. Trained on them alone, a network forgets the rest, or never
+learns it. The scenes ship as band levels, in models/rehearsal.npz, which is called the bank.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
-from scipy import fft
 
 from aru.audio.windows import RATE_HZ, Floats
-from aru.labels.recording import BIRD, NO_BIRD, LabelledRecording
-from aru.training import effects, synthetic
-from aru.training.clips import NO_SPEECH, TrainingClip
-from aru.training.prominence import LABEL_FRAME_SAMPLES
-from aru.training.scenes import SCENE_FRAMES, SCENE_SAMPLES, Scene, laid_over, plain_noise, played_back
+from aru.detectors.cnn.features import STANDARD_FEATURES, Features
+from aru.detectors.cnn.training.examples import LOG_STEPS, BandExamples, joined, scene_frames
+from aru.detectors.cnn.training.fitting import logits_of
+from aru.detectors.cnn.training.inputs import FixedFrontEnd
+from aru.detectors.cnn.training.network import Architecture, Weights, restore
+from aru.detectors.model_file import ModelFile
+from aru.labels.recording import BIRD, UNSURE
+from aru.resources import shipped_folder
+from aru.training.scenes import SCENE_FRAMES, either
 
-PHRASES = 500
-# Faint birds are the first to be lost, so most of these are faint.
-_HEIGHTS_DB = (-2, 6, 30)
-_SYNTHETIC = LabelledRecording(Path("synthetic"), has_bird=True)
-
-
-class Songbook:
-    """A stock of made-up phrases, from which songs and scenes are drawn."""
-
-    def __init__(self, rng: Generator) -> None:
-        self._phrases = [_phrase(rng) for _ in range(PHRASES)]
-
-    def song(self, rng: Generator) -> Scene:
-        """One made-up bird, with no background."""
-        return played_back(rng, self._phrases[rng.integers(PHRASES)], echo_chance=0.7)
-
-    def scene(self, rng: Generator) -> Scene:
-        """One bird or several, in some other place."""
-        scene = plain_noise(_ambience(rng))
-        for _ in range(rng.choice([1, 1, 1, 2, 3])):
-            scene = laid_over(self.song(rng), scene, rng.triangular(*_HEIGHTS_DB) / 10)
-        return scene
+# 3.3 dB. Rounding to it adds far less than the flicker of noise in a band.
+_LEVEL_STEP = LOG_STEPS * 3 // 4
+# The power of one scene's background over the other's, when two are overlaid.
+_OVERLAY_DB = (-12, 12)
+# Noise seldom rises further than this over its median.
+_FLICKER_DB = 6
+_AUDIBLE_SHARE = 0.6
 
 
-def _phrase(rng: Generator) -> TrainingClip:
-    pitch_hz = 10 ** rng.uniform(2.4, 3.2) if rng.random() < 0.25 else rng.uniform(1500, 7600)
-    sounds = [_note(rng, pitch_hz) for _ in range(rng.choice([1, 1, 2, 3, 6]))]
-    phrase, gap_s = np.zeros(SCENE_SAMPLES + RATE_HZ, np.float32), 10 ** rng.uniform(-2, 0.1)
-    start = int(rng.integers(RATE_HZ))
-    while start < SCENE_SAMPLES:
-        sound = sounds[rng.integers(len(sounds))]
-        phrase[start : start + len(sound)] = sound / np.abs(sound).max() * rng.uniform(0.4, 1)
-        start += len(sound) + int((gap_s * rng.uniform(0.6, 1.6) + (rng.random() < 0.08)) * RATE_HZ)
-    phrase = phrase[:SCENE_SAMPLES]
-    sounding = np.abs(phrase).reshape(SCENE_FRAMES, LABEL_FRAME_SAMPLES).max(axis=1) > 0.05
-    truth = np.where(sounding, BIRD, NO_BIRD).astype(np.int8)
-    samples = phrase + rng.standard_normal(SCENE_SAMPLES, np.float32) / 1e4
-    return TrainingClip(samples, truth, np.full_like(truth, NO_SPEECH), _SYNTHETIC)
+class Rehearsal:
+    """The bank, and a trained network as the teacher whose scores a new one is to keep."""
+
+    def __init__(self, teacher: ModelFile, bank_birds: int = BIRD) -> None:
+        """`bank_birds` is what the bank's birds count as: BIRD, NO_BIRD beside a target, or UNSURE."""
+        self.weights = Weights.from_arrays(teacher.arrays, Architecture.of(teacher))
+        self.front_end = FixedFrontEnd(self.weights.architecture.features, teacher.arrays)
+        self.bank = read_bank(self.weights.architecture.features)
+        if bank_birds != BIRD:
+            self.bank.truth[:, 0] = bank_birds
+        self._network = restore(self.weights)
+
+    def taught(self, examples: BandExamples, birds_too: bool = False) -> BandExamples:
+        """With the teacher's logits for speech, and perhaps for birds."""
+        logits = logits_of(self.front_end, self._network, examples)
+        if not birds_too:
+            logits[..., 0] = np.nan
+        return replace(examples, teacher_logits=logits)
+
+    def around(self, own: BandExamples, overlays: int, rng: Generator) -> BandExamples:
+        """A user's scenes, and more in which the bank's are heard over them.
+
+        Nobody has said that their recordings are free of speech, so the teacher alone speaks for that.
+        """
+        truth = own.truth.copy()
+        truth[:, 1] = UNSURE
+        own = replace(own, truth=truth)
+        return self.taught(joined([own, overlaid(own, self.bank, overlays, rng)]))
 
 
-def _note(rng: Generator, pitch_hz: float) -> np.ndarray:
-    """A whistle, a tick, a buzz or a hoarse cry."""
-    samples = int(10 ** rng.uniform(-1.9, -0.2) * RATE_HZ)
-    progress, time_s = np.linspace(0, 1, samples), np.arange(samples) / RATE_HZ
-    turns = rng.normal(0, rng.uniform(0.02, 0.35), rng.integers(2, 6))
-    warble = np.sin(2 * np.pi * rng.uniform(15, 150) * time_s)
-    roughness = np.interp(time_s * 2000, np.arange(2000), rng.standard_normal(2000))
-    octaves = np.interp(progress, np.linspace(0, 1, len(turns)), turns)
-    octaves += warble * rng.choice([0, 0, 0.05, 0.15]) + roughness * rng.choice([0, 0, 0.03, 0.1, 0.3])
-    contour_hz = np.minimum(pitch_hz * 2**octaves, 7800)
-    phase = (2 * np.pi * np.cumsum(contour_hz) / RATE_HZ).astype(np.float32)
-    harmonics = np.arange(1, 7800 // np.percentile(contour_hz, 90) + 1, dtype=np.float32)
-    strengths = rng.choice([0.02, 0.3, 0.7, 1.0]) ** harmonics * rng.uniform(0.1, 1, len(harmonics)) ** 2
-    voice = strengths @ np.sin(harmonics[:, None] * phase)
-    envelope = np.sin(np.pi * progress ** rng.uniform(0.4, 1.3)).clip(0) ** 0.7
-    return np.asarray(voice * envelope * (1 + warble * rng.choice([0, 0, 1])))
+def bank_path() -> Path:
+    return shipped_folder("models") / "rehearsal.npz"
 
 
-def _ambience(rng: Generator) -> Floats:
-    """Wind, water and far insects: noise of an uneven spectrum, which swells and fades, with rustles."""
-    sound = synthetic.coloured_noise(rng, SCENE_SAMPLES) * _wavering(rng, SCENE_SAMPLES, rng.uniform(0, 3))
-    for _ in range(rng.choice([0, 0, 2, 10])):
-        samples = 2 ** int(rng.integers(7, 13))
-        start = rng.integers(SCENE_SAMPLES - samples)
-        rustle = effects.recoloured(rng, synthetic.coloured_noise(rng, samples), echo_chance=0)
-        sound[start : start + samples] += rustle * np.linspace(rng.uniform(0, 3), 0, samples) ** 2
-    spectrum = fft.rfft(sound)
-    return np.asarray(fft.irfft(spectrum * _wavering(rng, len(spectrum), rng.uniform(0, 9))), np.float32)
+def write_bank(examples: BandExamples, path: Path) -> None:
+    """Each band is stored as its usual level and small steps from it, which compress well."""
+    levels = np.rint(examples.scaled / _LEVEL_STEP).astype(np.int16)
+    usual = np.median(levels, axis=1, keepdims=True).astype(np.int16)
+    steps = (levels - usual).astype(np.int8).swapaxes(1, 2)
+    np.savez_compressed(path, usual=usual, steps=np.ascontiguousarray(steps), truth=examples.truth)
 
 
-def _wavering(rng: Generator, count: int, spread_db: float) -> Floats:
-    gains = 10 ** (rng.normal(0, spread_db, rng.integers(3, 30)) / 20)
-    return np.interp(np.linspace(0, len(gains) - 1, count), np.arange(len(gains)), gains).astype(np.float32)
+def read_bank(features: Features) -> BandExamples:
+    with np.load(bank_path()) as bank:
+        scaled = (bank["steps"].swapaxes(1, 2) + bank["usual"]) * np.int16(_LEVEL_STEP)
+        return converted(BandExamples(STANDARD_FEATURES, scaled, bank["truth"]), features)
+
+
+def converted(examples: BandExamples, features: Features) -> BandExamples:
+    """For a model with other frames or bands, each of which takes the level of the nearest one."""
+    old, new = examples.features, features
+    bands = np.abs(_centres_hz(new)[:, None] - _centres_hz(old)).argmin(axis=1)
+    middles = np.arange(scene_frames(new)) * new.framing.step_samples + new.framing.frame_samples // 2
+    frames = np.minimum(
+        (middles - old.framing.step_samples // 2) // old.framing.step_samples, scene_frames(old) - 1
+    )
+    change = np.rint(LOG_STEPS * (_log_gains(new) - _log_gains(old)[bands])).astype(np.int16)
+    return replace(examples, features=new, scaled=examples.scaled[:, frames][..., bands] + change)
+
+
+def _centres_hz(features: Features) -> np.ndarray:
+    edges = features.edge_bins
+    return np.asarray((edges[:-1] + edges[1:] - 1) / 2 * features.framing.bin_hz)
+
+
+def _log_gains(features: Features) -> np.ndarray:
+    """What pre-emphasis does to each band's power."""
+    delays = np.exp(-2j * np.pi * _centres_hz(features) / RATE_HZ)
+    return np.asarray(2 * np.log(np.abs(1 - features.framing.pre_emphasis * delays)))
+
+
+def overlaid(first: BandExamples, second: BandExamples, count: int, rng: Generator) -> BandExamples:
+    """New scenes, in each of which one of the first is heard together with one of the second."""
+    scaled = np.empty((count, *first.scaled.shape[1:]), np.int16)
+    truth = np.empty((count, *first.truth.shape[1:]), np.int8)
+    for index in range(count):
+        (one, one_truth), (other, other_truth) = (_drawn(each, rng) for each in (first, second))
+        other *= 10 ** (rng.uniform(*_OVERLAY_DB) / 10)
+        scaled[index] = np.rint(np.log(one + other) * LOG_STEPS)
+        truth[index] = either(
+            [_where_audible(one_truth, one, other), _where_audible(other_truth, other, one)]
+        )
+    return BandExamples(first.features, scaled, truth)
+
+
+def _drawn(examples: BandExamples, rng: Generator) -> tuple[Floats, np.ndarray]:
+    """A scene's band power, over that of its typical band, and its truth."""
+    chosen = rng.integers(len(examples), size=1)
+    logs = examples.log_bands(chosen)[0]
+    return np.exp(logs - logs.mean()), examples.truth[chosen[0]]
+
+
+def _where_audible(truth: np.ndarray, bands: Floats, others: Floats) -> np.ndarray:
+    """A voice is unsure if the other scene has drowned most of what stood out while it sounded."""
+    excess_db = np.maximum(10 * np.log10(bands / np.median(bands, axis=0)) - _FLICKER_DB, 0)
+    sounding = truth[:, np.arange(len(bands)) * SCENE_FRAMES // len(bands)] == BIRD
+    audible, whole = (sounding @ each.sum(axis=1) for each in (excess_db * (bands > others), excess_db))
+    return np.where((audible < _AUDIBLE_SHARE * whole)[:, None] & (truth == BIRD), UNSURE, truth).astype(
+        np.int8
+    )

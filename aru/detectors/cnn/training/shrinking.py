@@ -16,7 +16,6 @@ from aru.audio.windows import Floats
 from aru.detectors.cnn.scorer import NETWORK
 from aru.detectors.cnn.training.network import Weights, convolutions, restore
 from aru.detectors.model_file import ModelFile
-from aru.detectors.spectrogram import BAND_HZ
 from aru.libraries import without_native_messages
 
 
@@ -61,4 +60,6 @@ def quantise(weights: Weights, inputs: Floats, front_end_arrays: Mapping[str, Fl
     ):
         tflite = converter.convert()
     settings, arrays = weights.architecture.settings(), {**front_end_arrays, **weights.arrays()}
-    return ModelFile("cnn", "cnn", 0.5, BAND_HZ, settings=settings, arrays=arrays, networks={NETWORK: tflite})
+    return ModelFile(
+        "cnn", "cnn", 0.5, features.band_hz, settings=settings, arrays=arrays, networks={NETWORK: tflite}
+    )

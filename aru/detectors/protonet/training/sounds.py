@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
+from aru.audio.resampling import Resampling
 from aru.audio.windows import Floats
 from aru.detectors.protonet.features import MIN_CALL_FRAMES, bands_of, span_frames
 from aru.labels.recording import LabelledRecording
@@ -42,7 +43,7 @@ class Sound:
 def load_sounds(recordings: Iterable[LabelledRecording], channel: int = 1) -> list[Sound]:
     sounds = []
     for recording in recordings:
-        bands = bands_of(read_at_model_rate(recording, channel))
+        bands = bands_of(read_at_model_rate(recording, channel, Resampling.SOXR))
         bands = bands[audible_frames(recording, bands)]
         if len(bands) > 4 * MIN_CALL_FRAMES:
             marks = prominent_calls(bands) if recording.events is None else _marks(recording, len(bands))

@@ -21,7 +21,7 @@ _PACE = 4.0
 _OPENING_FRAMES = 40
 
 
-class Stage(keras.layers.Layer):  # type: ignore[misc]
+class FrontEndLayer(keras.layers.Layer):  # type: ignore[misc]
     """Gives (scene, frame, feature). A filterbank takes (scene, sample); the rest take the stage before."""
 
     # Features for each band.
@@ -49,7 +49,7 @@ class Stage(keras.layers.Layer):  # type: ignore[misc]
         )
 
 
-class LearnablePcen(Stage):
+class LearnablePcen(FrontEndLayer):
     """From log band power, (scene, frame, band), to PCEN."""
 
     def __init__(self, start: PcenParameters = INITIAL, starts_low: bool = True) -> None:
