@@ -12,9 +12,8 @@ from aru.audio.windows import HOP_S
 from aru.labels.recording import BIRD, UNSURE
 from aru.pipeline.segments import Ended, Segmenter
 from aru.results.ledger import Ledger
-from aru.results.records import AUDIT_LABEL, SCORE_STEPS, Detection, Recording, Scores
+from aru.results.records import AUDIT_LABEL, SCORE_STEPS, Detection, Output, Place, Recording, Scores, Time
 from aru.survey.audit.estimates import THRESHOLDS, Estimates, estimate
-from aru.survey.audit.records import add_tables
 from aru.survey.audit.sampling import AudibleRecording, draw_windows
 from aru.survey.audit.windows import scope_of
 
@@ -58,14 +57,35 @@ def true_recalls(recordings: Sequence[Known]) -> np.ndarray:
     return (birds[:, None] >= THRESHOLDS).mean(axis=0)
 
 
+def true_birds_kept(recordings: Sequence[Known]) -> np.ndarray:
+    """A window is inside a clip if a flagged one is within a second, or one on each side is within 1.5 s."""
+
+    def is_kept(flags: np.ndarray) -> np.ndarray:
+        hops = np.convolve(flags, np.ones(6))[2:-2] > 0
+        return hops[:-1] & hops[1:]
+
+    return np.array(
+        [
+            np.concatenate([is_kept(r.scores >= t)[r.truth == BIRD] for r in recordings]).mean()
+            for t in THRESHOLDS
+        ]
+    )
+
+
 def simulate(
-    recordings: Sequence[Known], threshold: float, plan: Plan, trials: int, seed: int = 0
+    recordings: Sequence[Known],
+    threshold: float,
+    plan: Plan,
+    trials: int,
+    seed: int = 0,
+    in_clips: bool = False,
 ) -> dict[str, Outcome]:
-    """By site, with everything under the name ''."""
+    """By site, with everything under the name ''. It is of recall, or of the share of birds `in_clips`."""
     rng, audits = np.random.default_rng(seed), []
     with _ledger_of(recordings, threshold, plan) as ledger:
         scope = scope_of(ledger)
         for _ in range(trials):
+            marks = {}
             audibles = [
                 AudibleRecording(row, Path(row.file))
                 if plan.audit_share is None
@@ -79,31 +99,33 @@ def simulate(
                 for window in drawn[: round(len(drawn) * plan.marked_share) if is_last else None]:
                     truth = int(recordings[int(window.recording_id)].truth[window.position])
                     if truth != UNSURE:
-                        ledger.execute("UPDATE audit_windows SET hasbird = ? WHERE id = ?", truth, window.id)
+                        marks[window.id] = bool(truth)
+            ledger.audit.set_marks(marks)
             audits.append(estimate(ledger, scope))
-            ledger.execute("ROLLBACK")
-    outcomes = {"": _outcome(recordings, [audit.overall for audit in audits])}
+            ledger.rollback()
+    outcomes = {"": _outcome(recordings, [audit.overall for audit in audits], in_clips)}
     for site in sorted({each.site for each in recordings}):
         own = [each for each in recordings if each.site == site]
-        outcomes[site] = _outcome(own, [audit.by_site[site] for audit in audits])
+        outcomes[site] = _outcome(own, [audit.by_site[site] for audit in audits], in_clips)
     return outcomes
 
 
-def _outcome(recordings: Sequence[Known], trials: Sequence[Estimates]) -> Outcome:
+def _outcome(recordings: Sequence[Known], trials: Sequence[Estimates], in_clips: bool) -> Outcome:
     rows = np.array([[trial.by_threshold[each] for each in THRESHOLDS] for trial in trials])
+    if in_clips:
+        return Outcome(true_birds_kept(recordings), rows[..., 6], rows[..., 7], rows[..., 8])
     return Outcome(true_recalls(recordings), rows[..., 1], rows[..., 2], rows[..., 3])
 
 
 @contextmanager
 def _ledger_of(recordings: Sequence[Known], threshold: float, plan: Plan) -> Iterator[Ledger]:
     with tempfile.TemporaryDirectory() as scratch, closing(Ledger(Path(scratch, "ledger.sqlite"))) as ledger:
-        add_tables(ledger)
         ledger.add_run({"run": 1, "model_sha256": "simulated", "threshold": threshold})
         for index, known in enumerate(recordings):
-            row = Recording(id=str(index), run=1, site=known.site, duration_s=known.duration_s)
-            number = ledger.put(row._replace(audit_share=plan.audit_share or 0)).recording
+            row = Recording(id=str(index), run=1, place=Place(site=known.site), time=Time(known.duration_s))
+            number = ledger.put(row._replace(output=Output(audit_share=plan.audit_share or 0))).recording
             steps = np.searchsorted(SCORE_STEPS, known.scores, "right").astype(np.uint8)
-            ledger.add("scores", Scores(number, 0, "", bytearray(steps)))
+            ledger.add(Scores(number, 0, "", bytearray(steps)))
         ledger.commit()
         yield ledger
 

@@ -29,7 +29,7 @@ from aru.batch.threshold import ThresholdChange
 from aru.field.config import Config, StorageConfig
 from aru.pipeline.loop import Detector
 from aru.results.folder import OutputFolder
-from aru.results.repair import open_store
+from aru.results.opening import open_store
 from aru.results.run import open_run
 from aru.results.settings import RunSettings
 from testbed.loudness import Targets

@@ -10,8 +10,8 @@ import soundfile
 
 from aru.results import text
 from aru.results.folder import OutputFolder
-from aru.results.repair import open_store
-from aru.results.tables import COLUMNS, line
+from aru.results.opening import open_store
+from aru.results.views import COLUMNS, line
 
 DAWN = datetime.fromisoformat("2027-05-01T05:00:00+01:00")
 RATE_HZ = 16_000

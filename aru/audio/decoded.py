@@ -13,7 +13,7 @@ from av.container import InputContainer
 
 from aru.audio.holes import HoleFinder, Packets, hole_finder
 from aru.audio.samples import AudioFormat, Encoding, Samples
-from aru.audio.source import Portion
+from aru.audio.source import Compression, Portion
 from aru.audio.trailers import unexplained_bytes
 
 Item = TypeVar("Item")
@@ -58,6 +58,10 @@ class DecodedAudio:
         self._shape = (codec.sample_rate, codec.channels, codec.format.name)
         encoding = _NARROWER.get(_bits(codec), _ENCODINGS[codec.format.packed.name])
         self.audio = AudioFormat(codec.sample_rate, codec.channels, encoding)
+        is_plain = codec.name.startswith(("pcm_s", "pcm_u", "pcm_f"))
+        self.compression: Compression = (
+            "none" if is_plain else "lossless" if codec.codec.lossless else "lossy"
+        )
         self.tags = {key.lower(): text for key, text in (container.metadata | stream.metadata).items()}
         # The length as the header states it or FFmpeg guesses it, which may be far out.
         self.frames = round((stream.duration or 0) * (stream.time_base or 0) * codec.sample_rate) or None

@@ -98,7 +98,10 @@ def _coded(path: Path, sound: "DecodedAudio", layout: wav.Layout | None) -> Sour
     comment = sound.tags.get("comment", "")
     guano = (layout and layout.guano) or guano_of_tags(sound.tags)
     start, metadata = start_time(guano, comment, path.name), read_metadata(guano, comment, path.name)
-    return Source(str(path), sound.audio, blocks(), start, sound.frames, metadata=metadata, gaps=sound.holes)
+    source = Source(
+        str(path), sound.audio, blocks(), start, sound.frames, metadata=metadata, gaps=sound.holes
+    )
+    return replace(source, compression=sound.compression)
 
 
 def _name_holes(path: Path, holes: list[Portion], rate_hz: int) -> None:

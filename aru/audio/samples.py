@@ -99,6 +99,10 @@ def check_channel(channel: int, channels: int, source_name: str) -> None:
         raise AruError(f"{source_name} has no channel {channel}. Choose a channel from 1 to {channels}.")
 
 
+def to_pcm16(floats: Samples) -> Samples:
+    return np.asarray(np.rint(np.nan_to_num(floats) * 2**15).clip(-(2**15), 2**15 - 1), np.int16)
+
+
 def to_floats(samples: Samples) -> Floats:
     """The same sound with full scale at 1."""
     if samples.dtype.kind == "i":

@@ -11,6 +11,7 @@ from aru.audio.samples import AudioFormat, Samples
 
 # Asked often, and from any thread. Once it is true, a source gives what it already holds and ends.
 Stopped = Callable[[], bool]
+Compression = Literal["none", "lossless", "lossy"]
 
 
 class Portion(NamedTuple):
@@ -52,6 +53,7 @@ class Source:
     # The stretches, in order, where silence stands in for sound that the file lacks. Each is listed before
     # its block comes.
     gaps: Sequence[Portion] = ()
+    compression: Compression = "none"
 
     @property
     def base_s(self) -> float:

@@ -11,10 +11,10 @@ from aru.audio.source import Stopped
 from aru.batch.resume import is_done, make_job, note_lost_clips
 from aru.batch.staging import OnProgress, StagedFile, stage
 from aru.errors import AruError
-from aru.results.accounts import ACCOUNT_FIELDS
-from aru.results.deployments import HEADER_FIELDS
+from aru.results.accounts import Totals
 from aru.results.earlier_runs import has_verdicts
-from aru.results.records import AUDIT_LABEL, PendingRows, Recording, make_id
+from aru.results.records import AUDIT_LABEL, Recording
+from aru.results.repeats import Repeats
 from aru.results.run import Run, name_unplaced
 
 # Waiting for the disk after each file can take longer than scoring it, so short ones share a commit.
@@ -24,9 +24,9 @@ _REPLACED = "Recordings scored again, whose earlier results were replaced"
 _CUT_AGAIN = "Recordings cut again at this threshold, from their stored scores"
 _NAMESAKES = "Recordings with an earlier one's path but other audio, now added"
 
-_ONE_CHANNEL = (
-    "Recordings of several live channels, of which aru 0.1.0 scored only the first. Their results are kept. "
-    "To score every channel, choose a new --out"
+_FIRST_RELEASE = (
+    "Recordings that aru 0.1.0 scored, whose results are kept. It heard only their first channel, took dead "
+    "air for sound, and could stop early in compressed audio. To score them again, choose a new --out"
 )
 
 log = logging.getLogger(__name__)
@@ -39,6 +39,7 @@ class Batch:
         self.finished = 0
         self._run, self._store, self._ledger = run, run.store, run.store.ledger
         self._stopped = stopped
+        self._repeats = Repeats(run.store)
         self._counts: Counter[str] = Counter()
         fate = "scored again for --scores alone" if run.scores else "passed over"
         self._known = f"Recordings that are already in {run.folder.path}, and are {fate}"
@@ -65,6 +66,8 @@ class Batch:
         self._store.commit()
         if self._run.scores:
             self._run.scores.is_whole = self.finished == len(self.paths)
+        self._add_totals()
+        self._repeats.tell()
         for what, count in self._counts.items():
             log.info("%s: %d.", what, count)
         if missing := [clip for clips in self._missing.values() for clip in clips]:
@@ -85,25 +88,20 @@ class Batch:
         if self._run.scores and staged.scores and staged.scores.exists():
             self._run.scores.add_table(staged.scores)
             staged.scores.unlink()
-        if not (recording := staged.recording):
-            if staged.error:
-                # A file that could not be read is listed with no recording, so that the report can name it.
-                seen = staged.sighting
-                self._ledger.execute(
-                    "DELETE FROM files WHERE recording IS NULL AND path = ? AND stamp = ?",
-                    seen.path,
-                    seen.stamp,
-                )
-                self._ledger.execute("INSERT INTO files VALUES (?, ?, ?, ?, NULL)", *seen[:4])
-            return
         if staged.is_known:
-            self._meet_again(staged, recording)
-            return
-        recording, earlier = self._identify(staged, recording)
-        is_repeat = earlier and earlier.run == recording.run and earlier.frames >= recording.frames
-        if earlier and (is_repeat or (not staged.earlier and earlier.frames and earlier.complete)):
-            self._meet_again(staged, earlier)
-        elif earlier and recording.clips != "all" and self._has_clips(earlier):
+            self._update_known_recording(staged)
+        elif staged.recording:
+            self._add(staged, staged.recording)
+        elif staged.error:
+            self._ledger.note_unread(staged.file)
+
+    def _add(self, staged: StagedFile, recording: Recording) -> None:
+        earlier = staged.earlier or self._remains_of(staged, recording)
+        # Another worker's copy of the file may have replaced that try in the meantime.
+        earlier = earlier and self._ledger.recording_by_id(earlier.id)
+        if earlier and earlier.run == recording.run and earlier.frames >= recording.frames:
+            self._update_known_recording(staged)
+        elif earlier and recording.output.clips != "all" and self._has_clips(earlier):
             staged.error = AruError(
                 f"{staged.job.path} has clips from an earlier run, which this one would drop. "
                 "Run it with clips and room for them, or choose another --out."
@@ -115,9 +113,19 @@ class Batch:
             )
         # A stopped try must not replace a longer earlier one, which may be of the same audio.
         elif not (staged.was_stopped and any(each.frames > recording.frames for each in staged.job.earlier)):
-            self._add(staged, recording, earlier)
+            self._run.check_band(str(staged.job.path), recording.origin.rate_hz)
+            staged.found.detections = self._repeats.add(recording, staged.found, staged.file, earlier)
+            self._run.totals.dropped_s += staged.totals.dropped_s
+            if earlier:
+                self._counts[_CUT_AGAIN if staged.is_cut_again else _REPLACED] += 1
+            elif any(self._is_namesake(each, recording) for each in staged.job.earlier):
+                self._counts[_NAMESAKES] += 1
             return
         staged.discard(self._run.folder.path)
+
+    def _is_namesake(self, earlier: Recording, recording: Recording) -> bool:
+        now = self._ledger.recording_if_any(earlier.recording)
+        return bool(now and now.origin.path == recording.origin.path and not now.time.repeats)
 
     def _would_lose_unasked(self, earlier: Recording) -> bool:
         """Whether a higher threshold would delete clips with no warning.
@@ -131,57 +139,32 @@ class Batch:
     def _has_clips(self, recording: Recording) -> bool:
         return any(row.clip for row in self._ledger.detections(recording))
 
-    def _identify(self, staged: StagedFile, recording: Recording) -> tuple[Recording, Recording | None]:
-        """The recording with its lasting id, and the ledger's earlier row for the same audio, if any."""
-        if earlier := staged.earlier or self._remains_of(staged, recording):
-            return recording._replace(id=earlier.id), next(self._ledger.recordings("id = ?", earlier.id))
-        while other := next(self._ledger.recordings("id = ?", recording.id), None):
-            if (other.frames, other.audio_crc) == (recording.frames, recording.audio_crc):
-                break
-            recording = recording._replace(id=make_id("r", recording.id, recording.audio_crc))
-        return recording, other
-
     def _remains_of(self, staged: StagedFile, recording: Recording) -> Recording | None:
         """An earlier try whose row was lost, and its checksum with it. Its detections identify it."""
-        found = {(round(row.start_s, 2), row.score) for row in staged.found.detections}
-        for each in *staged.job.earlier, *self._ledger.recordings("id = ?", recording.id):
-            if not each.frames and any(self._ledger.recordings("id = ? AND run = ?", each.id, each.run)):
-                rows = [row for row in self._ledger.detections(each) if row.label != AUDIT_LABEL]
+        for earlier in *staged.job.earlier, self._ledger.recording_by_id(recording.id):
+            if earlier and not earlier.frames and self._ledger.recording_by_id(earlier.id) == earlier:
+                found = {(round(row.start_s, 2), row.score) for row in staged.found.detections}
+                rows = [row for row in self._ledger.detections(earlier) if row.label != AUDIT_LABEL]
                 if rows and all((round(row.start_s, 2), row.score) in found for row in rows):
-                    return each
+                    return earlier
         return None
 
-    def _add(self, staged: StagedFile, recording: Recording, earlier: Recording | None) -> None:
-        self._run.check_band(str(staged.job.path), recording.rate_hz)
-        if earlier:
-            recording = self._store.replace(earlier, recording, staged.found)
-            self._counts[_CUT_AGAIN if staged.is_cut_again else _REPLACED] += 1
-        else:
-            if any(each.path == recording.path for each in staged.job.earlier):
-                self._counts[_NAMESAKES] += 1
-            recording = self._ledger.put(recording)
-            self._store.add(recording, staged.found)
-        self._ledger.add("files", staged.sighting._replace(recording=recording.recording))
-        self._run.totals.add(staged.totals)
-
-    def _meet_again(self, staged: StagedFile, known: Recording) -> None:
-        """Update a recording that is already scored with its present path, its headers and any new zone."""
-        setup, sighting = self._run.setup, staged.sighting
-        [old] = self._ledger.recordings("id = ?", known.id)
-        headers = {name: getattr(known, name) for name in HEADER_FIELDS}
-        new = old._replace(**headers, assumed_zone=setup.settings.zone or old.assumed_zone)
-        if staged.is_known and not old.channels:
-            new = self._check_off(staged, known, new)
+    def _update_known_recording(self, staged: StagedFile) -> None:
+        """Note the file's present path, its headers and any new zone."""
+        setup = self._run.setup
+        old = staged.earlier and self._ledger.recording_by_id(staged.earlier.id)
+        if not old:
+            return
+        headers = staged.headers if staged.headers and old.name == staged.file.name else old.headers
+        new = old._replace(headers=headers, assumed_zone=setup.settings.zone or old.assumed_zone)
         if new != old:
             self._store.amend(old, setup.deployments.place(new, self._ledger.run(old.run)))
-        sql = "DELETE FROM files WHERE recording = ? AND (path = ? OR fingerprint = '')"
-        self._ledger.execute(sql, old.recording, sighting.path)
-        self._ledger.add("files", sighting._replace(recording=old.recording))
-        self._counts[self._known] += 1
+        self._ledger.note_file(staged.file, old)
+        self._repeats.note_copy(staged.file, old)
+        self._counts[self._known if old.origin.channels else _FIRST_RELEASE] += 1
 
-    def _check_off(self, staged: StagedFile, checked: Recording, old: Recording) -> Recording:
-        """Take in the lost and skipped time of a recording that aru 0.1.0 scored."""
-        self._store.add(old, PendingRows(intervals=staged.found.intervals))
-        if checked.channels - len(checked.dead_channels.split()) > 1 and not self._run.setup.detector.channel:
-            self._counts[_ONE_CHANNEL] += 1
-        return old._replace(**{name: getattr(checked, name) for name in (*ACCOUNT_FIELDS, "audio_crc")})
+    def _add_totals(self) -> None:
+        """From the ledger, since a later file can take the place of an earlier one."""
+        wants_clips = self._run.setup.settings.clips != "none"
+        for recording in self._ledger.recordings_of_run(self._run.number):
+            self._run.totals.add(Totals.of(recording, self._ledger.detections(recording), wants_clips))

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from aru.results import text
 from aru.results.earlier_runs import has_verdicts, reusable_verdicts
 from aru.results.ledger import Ledger
-from aru.results.records import Recording, Sighting
+from aru.results.overlaps import path_rank
+from aru.results.records import FileRecord, Recording
 from aru.results.run import Run
 
 _SAMPLED_PIECES = 16
@@ -29,7 +30,7 @@ class Job:
     # card's.
     earlier: tuple[Recording, ...] = ()
     # Those among them that would need no more scoring, if this is their audio.
-    enough: tuple[Recording, ...] = ()
+    up_to_date: tuple[Recording, ...] = ()
     # Stored verdicts by id, for those that need only be cut again at this run's threshold.
     verdicts: dict[str, bytes] = field(default_factory=dict)
 
@@ -45,10 +46,7 @@ def is_done(run: Run, path: Path) -> bool:
     """Whether the file is untouched since it was scored, and there is nothing to add."""
     zone = run.setup.settings.zone
     return any(
-        is_untouched
-        and recording.channels
-        and _is_enough(recording, run)
-        and zone in ("", recording.assumed_zone)
+        is_untouched and _is_up_to_date(recording, run) and zone in ("", recording.assumed_zone)
         for recording, is_untouched, _ in _earlier(run.store.ledger, path)
     )
 
@@ -58,27 +56,28 @@ def note_lost_clips(run: Run) -> None:
 
     Clips that were deleted one by one were meant to go.
     """
-    store = run.store
+    store, ledger = run.store, run.store.ledger
     if run.setup.settings.clips != "none" and not store.folder.clips.exists():
-        for number in store.missing_clips:
-            [recording] = store.ledger.recordings("recording = ?", number)
+        for recording in map(ledger.recording, store.missing_clips):
             # Another model would not make the same clips.
-            is_same_model = (
-                store.ledger.run(recording.run).get("model_sha256") == run.setup.run["model_sha256"]
-            )
+            is_same_model = ledger.run(recording.run).get("model_sha256") == run.setup.run["model_sha256"]
             if is_same_model and recording.source == "file":
-                store.amend(recording, recording._replace(clips="none"))
+                store.amend(recording, recording._replace(output=recording.output._replace(clips="none")))
 
 
 def make_job(run: Run, path: Path, index: int) -> Job:
-    ledger = run.store.ledger
-    earlier = tuple(dict.fromkeys(each.recording for each in _earlier(ledger, path)))
+    ledger, earlier = run.store.ledger, []
+    for recording in dict.fromkeys(each.recording for each in _earlier(ledger, path)):
+        # Of two copies in one run, their paths decide which counts, and not which was scored first.
+        if recording.run != run.number or path_rank(recording.origin.path) <= path_rank(_real_path(path)):
+            earlier.append(recording)
     verdicts = {
         each.id: packed
         for each in earlier
         if each.run in run.other_thresholds and (packed := reusable_verdicts(ledger, each, run.setup.run))
     }
-    return Job(index, path, earlier, tuple(each for each in earlier if _is_enough(each, run)), verdicts)
+    up_to_date = tuple(each for each in earlier if _is_up_to_date(each, run))
+    return Job(index, path, tuple(earlier), up_to_date, verdicts)
 
 
 def earlier_at(ledger: Ledger, path: Path) -> list[Recording]:
@@ -90,27 +89,29 @@ def earlier_at(ledger: Ledger, path: Path) -> list[Recording]:
 
 def _earlier(ledger: Ledger, path: Path) -> list[_Earlier]:
     real = _real_path(path)
-    if not ledger.value("SELECT 1 FROM files WHERE name = ? OR path = ? LIMIT 1", _name(real), real):
+    if not ledger.has_file(_name(real), real):
         return []
-    now = sight(path)
-    where = "path = ? OR (name = ? AND fingerprint IN (?, ''))"
+    now = file_record(path)
     return [
         _Earlier(
-            recording, seen.stamp == now.stamp and bool(seen.fingerprint), seen.fingerprint == now.fingerprint
+            ledger.recording(seen.recording),
+            seen.stamp == now.stamp and bool(seen.fingerprint),
+            seen.fingerprint == now.fingerprint,
         )
-        for seen in ledger.select(Sighting, "files", where, real, now.name, now.fingerprint)
-        for recording in ledger.recordings("recording = ?", seen.recording)
+        for seen in ledger.files_like(now)
     ]
 
 
-def _is_enough(recording: Recording, run: Run) -> bool:
-    settings = run.setup.settings
+def _is_up_to_date(recording: Recording, run: Run) -> bool:
+    settings, time, output = run.setup.settings, recording.time, recording.output
+    if recording.is_hidden:
+        return bool(time.complete)
     if recording.run in run.other_thresholds and has_verdicts(run.store.ledger, recording, run.setup.run):
         return False
-    if not recording.complete or settings.clips == "none":
-        return bool(recording.complete)
-    lacks_speech = settings.speech == "keep" and recording.muted_s and recording.kept_s
-    return not (recording.clips != "all" or lacks_speech or settings.audit_share > recording.audit_share)
+    if not time.complete or settings.clips == "none":
+        return bool(time.complete)
+    lacks_speech = settings.speech == "keep" and time.muted_s and output.kept_s
+    return not (output.clips != "all" or lacks_speech or settings.audit_share > output.audit_share)
 
 
 def _name(path: str) -> str:
@@ -121,7 +122,7 @@ def _real_path(path: Path) -> str:
     return text.path_cell(os.path.realpath(path))
 
 
-def sight(path: Path) -> Sighting:
+def file_record(path: Path) -> FileRecord:
     """Identify a file without reading it all.
 
     The stamp shows that it is untouched, and the fingerprint finds its copies.
@@ -145,4 +146,4 @@ def sight(path: Path) -> Sighting:
                 stamp = "s" + digest.hexdigest()[:16]
     except OSError:
         pass  # Opening it to be scored names the fault.
-    return Sighting(_name(real), fingerprint, stamp, real)
+    return FileRecord(_name(real), fingerprint, stamp, real)

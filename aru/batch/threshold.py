@@ -11,7 +11,6 @@ from aru.batch.resume import earlier_at
 from aru.errors import AruError
 from aru.results.earlier_runs import has_verdicts, runs_at_other_thresholds
 from aru.results.records import AUDIT_LABEL, Recording, RunRecord
-from aru.results.species import has_species
 from aru.results.store import Store
 
 _NO_SOURCE = "they are live sound, which cannot be cut again"
@@ -44,15 +43,21 @@ class ThresholdChange:
         """Refuse the change, or have it confirmed, before the run alters anything."""
         ledger, threshold = store.ledger, now["threshold"]
         others = runs_at_other_thresholds(ledger, now)
-        if not (left := [each for each in ledger.recordings("stamp != ''") if each.run in others]):
+        file_runs = ledger.runs_with_recordings(only_files=True)
+        if not (left := [run for run in file_runs if run in others]):
             return
-        given = {each for path in self._paths for each in earlier_at(ledger, path) if each.run in others}
+        given = {
+            each
+            for path in self._paths
+            for each in earlier_at(ledger, path)
+            if each.run in others and not each.is_hidden
+        }
         changing = [each for each in given if has_verdicts(ledger, each, now)]
-        if not changing and len(left) == ledger.value("SELECT count(*) FROM recordings WHERE stamp != ''"):
-            # More likely a --threshold that was forgotten than a wish for two in one folder.
+        if not changing and len(left) == len(file_runs):
+            # More likely a slip than a wish for two thresholds in one folder.
             cause = _NO_SCORES if given else "none of these recordings is among them"
             raise AruError(
-                f"{store.folder.path} holds results made with threshold {others[left[0].run]}. Use the same, "
+                f"{store.folder.path} holds results made with threshold {others[left[0]]}. Use the same, "
                 f"or choose another --out. They cannot take {threshold}, since {cause}."
             )
         scores = [
@@ -87,7 +92,7 @@ def _tidy(store: Store) -> None:
     for folder in (*store.folder.clips.glob("*/*/"), *store.folder.clips.glob("*/")):
         with suppress(OSError):
             folder.rmdir()  # Only if it is now empty.
-    if has_species(store.ledger):
+    if store.ledger.species.any():
         log.warning("The species are those of the earlier clips. Run BirdNET and `aru species` again.")
     if (store.folder.path / "report").is_dir():
         log.info("The report is of the earlier clips. Run `aru report` again, and your marks will follow.")

@@ -208,11 +208,13 @@ def summary_lines(totals: Totals, wrote_clips: bool, was_muting: bool) -> Iterat
     """The lines that end a run. The saving is a share of what was heard, so dead air never adds to it."""
     if totals.heard_s:
         kept, saved = ("kept", "saved") if wrote_clips else ("would keep", "would save")
-        saved_bytes = max(0, totals.heard_bytes - totals.kept_bytes)
+        saved_bytes, whole = totals.heard_bytes - totals.kept_bytes, _size(totals.heard_bytes)
+        saving = f"{_size(saved_bytes)} of {whole} ({saved_bytes / totals.heard_bytes:.0%})"
+        if saved_bytes < 0:
+            saving = f"nothing, since the clips take {_size(totals.kept_bytes)} and what was heard {whole}"
         yield (
             f"Heard {_duration(totals.heard_s)}, {kept} {_duration(totals.kept_s)} in {totals.segments:,} "
-            f"segment{'s' * (totals.segments != 1)}, {saved} {_size(saved_bytes)} of "
-            f"{_size(totals.heard_bytes)} ({saved_bytes / totals.heard_bytes:.0%})."
+            f"segment{'s' * (totals.segments != 1)}, {saved} {saving}."
         )
     else:
         yield "Heard nothing, so this says nothing about what was calling."

@@ -43,12 +43,16 @@ def load_model(model: str | Path = DEFAULT_MODEL) -> Model:
 
 def speech_model_for(model: Model) -> Model:
     """The model itself if it hears speech, or else the shipped one that listens beside it."""
-    return model if SPEECH_THRESHOLD in model.file.settings else _shipped_speech_model()
+    return model if SPEECH_THRESHOLD in model.file.settings else shipped_speech_model()
 
 
 @cache
-def _shipped_speech_model() -> Model:
+def shipped_speech_model() -> Model:
     return load_model(_SPEECH_MODEL)
+
+
+def is_shipped(file: ModelFile) -> bool:
+    return file.name in SHIPPED_MODELS and read_model_file(shipped_path(file.name)).sha256() == file.sha256()
 
 
 def shipped_path(name: str) -> Path:

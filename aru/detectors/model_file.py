@@ -5,7 +5,7 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -68,6 +68,11 @@ class ModelFile:
             **{f"arrays/{name}.npy": _npy(array) for name, array in self.arrays.items()},
             **{f"networks/{name}": network for name, network in self.networks.items()},
         }
+
+
+def any_of(targets: Iterable[str]) -> str:
+    """What a model with these targets keeps, in words."""
+    return " or ".join(targets)
 
 
 def read_model_file(path: Path) -> ModelFile:

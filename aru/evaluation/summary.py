@@ -7,12 +7,13 @@ from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
+from aru.audio.windows import HOP_S
 from aru.evaluation.metrics import auc, precision_recall_f1, share, threshold_for_recall
 from aru.evaluation.noise import noise_scores
 from aru.evaluation.scored import ScoredRecording
 from aru.evaluation.trials import Trials, clip_trials, window_trials
 from aru.labels.cover import ROUNDING_S, Cover
-from aru.pipeline.segments import PADDING_S
+from aru.pipeline.padding import highest_in_reach
 
 # A threshold is rounded down for printing, so that typing it back still gives the recall.
 _PRINTABLE = Context(prec=4, rounding=ROUND_FLOOR)
@@ -129,5 +130,5 @@ def calls_kept(scored: Sequence[ScoredRecording], threshold: float) -> float:
 
 
 def _kept(scored: ScoredRecording, threshold: float) -> Cover:
-    padded_s = scored.spans_s[scored.scores >= threshold] + (-PADDING_S, PADDING_S)
-    return Cover(padded_s.clip(0, scored.duration_s).tolist())
+    hops = np.flatnonzero(highest_in_reach(scored.scores >= threshold))
+    return Cover((HOP_S * (hops[:, None] + (0, 1))).clip(0, scored.duration_s).tolist())

@@ -10,7 +10,8 @@ from aru.audio.windows import HOP_S
 from aru.detectors import spectrogram
 from aru.detectors.spectrogram import Framing
 from aru.export.c_source import GeneratedCode
-from aru.pipeline.segments import MAX_SEGMENT_HOPS, PADDING_HOPS
+from aru.pipeline.padding import PADDING_HOPS
+from aru.pipeline.segments import MAX_SEGMENT_HOPS
 
 # How many samples the resampler may make at once. More would save little time, and cost RAM.
 _BATCHES = (50, 40, 20)

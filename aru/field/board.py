@@ -9,7 +9,7 @@ from pathlib import Path
 
 from aru.field.config import StorageConfig
 from aru.field.logbook import Status
-from aru.results.run import OutputError
+from aru.results.opening import OutputError
 from aru.results.text import one_line
 
 _HOMES_OF_DRIVES = tuple(map(Path, ("/media", "/run/media", "/mnt", "/Volumes")))

@@ -51,7 +51,7 @@ class ScheduleConfig(Struct, frozen=True):
 class StorageConfig(Struct, frozen=True):
     out: Text | None = None
     mount: Text | None = None
-    clips: ClipFormat = "wav"
+    clips: ClipFormat = "auto"
     speech: SpeechMode = "mute"
     reserve_mb: Annotated[float, Meta(gt=0, le=1e12)] | None = None
     when_full: Literal["stop-audio", "delete-oldest"] = "stop-audio"
@@ -142,7 +142,7 @@ class Config(Struct, frozen=True):
         device: str | None = None,
         channel: int | None = None,
         out: Path | None = None,
-        no_clips: bool = False,
+        clips: ClipFormat | None = None,
         speech: SpeechMode | None = None,
         timezone: str | None = None,
         audit_share: float | None = None,
@@ -150,9 +150,7 @@ class Config(Struct, frozen=True):
         def given(**values: Any) -> dict[str, Any]:
             return {key: value for key, value in values.items() if value is not None}
 
-        storage = replace(
-            self.storage, **given(clips="none" if no_clips else None, speech=speech, audit_share=audit_share)
-        )
+        storage = replace(self.storage, **given(clips=clips, speech=speech, audit_share=audit_share))
         if out:
             is_on_mount = storage.mount and out.resolve().is_relative_to(storage.mount)
             out, mount = (out.resolve(), storage.mount) if is_on_mount else (out, None)

@@ -4,11 +4,12 @@ import json
 import logging
 from collections import deque
 from dataclasses import dataclass
+from datetime import datetime
 
 from aru.field.clock import Clock
 from aru.field.effort import Minute, Timesheet
 from aru.results import disk, text
-from aru.results.records import Effort, Notice, Recording
+from aru.results.records import Effort, Notice
 from aru.results.run import Run
 
 _DRAFT_S = 4
@@ -46,9 +47,8 @@ class NoticeQueue(logging.Handler):
 
 
 class Logbook:
-    def __init__(self, run: Run, microphone: Recording, clock: Clock) -> None:
+    def __init__(self, run: Run, clock: Clock) -> None:
         self._run = run
-        self._microphone = microphone
         self._clock = clock
         self._drafted_s = self._status_s = clock.now_s()
         self._status: Status | None = None
@@ -64,13 +64,14 @@ class Logbook:
             self._write_status(status, timesheet)
 
     def _write_rows(self, timesheet: Timesheet, events: NoticeQueue) -> None:
-        store = self._run.store
+        store, microphone = self._run.store, self._run.microphone
         for minute in timesheet.closed:
-            store.ledger.add("effort", self._row(minute))
+            store.ledger.add(self._row(minute))
         if timesheet.minute.is_drafted:
-            store.ledger.add("effort", self._row(timesheet.minute)._replace(is_open=1))
+            store.ledger.add(self._row(timesheet.minute)._replace(is_open=1))
         for _, notice in events.unwritten:
-            store.ledger.add("events", notice._replace(recording=self._microphone.recording))
+            timestamp = microphone.true_timestamp(datetime.fromisoformat(notice.timestamp))
+            store.ledger.add(notice._replace(recording=microphone.recording, timestamp=timestamp))
         store.commit(is_synced=True)
         timesheet.closed.clear()
         events.unwritten.clear()
@@ -79,8 +80,8 @@ class Logbook:
     def _row(self, minute: Minute) -> Effort:
         level, seconds = minute.level, minute.seconds
         return Effort(
-            recording=self._microphone.recording,
-            timestamp=text.timestamp(self._clock.local(minute.start_s)),
+            recording=self._run.microphone.recording,
+            timestamp=self._run.microphone.true_timestamp(self._clock.local(minute.start_s)),
             heard_s=round(seconds["heard"], 2),
             lost_s=round(seconds["lost"], 2),
             off_s=round(seconds["off"], 2),
@@ -102,8 +103,8 @@ class Logbook:
             "message": status.message,
             "updated": text.timestamp(self._clock.local(timesheet.until_s)),
             "clock": self._clock.state,
-            "recorder": self._microphone.recorder,
-            "site": self._microphone.site,
+            "recorder": self._run.microphone.place.recorder,
+            "site": self._run.microphone.place.site,
             "run": self._run.number,
             "heard_s": round(totals.heard_s),
             "kept_s": round(totals.kept_s),

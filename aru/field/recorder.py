@@ -17,7 +17,8 @@ from aru.field.logbook import Logbook, NoticeQueue, Status
 from aru.field.takes import TakeSplitter
 from aru.pipeline.loop import Detector
 from aru.results.accounts import Totals
-from aru.results.run import OutputError, Run, correct_clock, open_run
+from aru.results.opening import OutputError
+from aru.results.run import Run, open_run
 from aru.results.writer import ProgressEvent
 
 
@@ -96,10 +97,10 @@ class Recorder:
             self._settings = replace(self._settings, deployments=None)
             microphone = run.add_microphone(self._clock.local(self._listener.timesheet.until_s))
             self._recording_ids.append(microphone.id)
-            self._card = run, Logbook(run, microphone, self._clock)
+            self._card = run, Logbook(run, self._clock)
             try:
                 for source in TakeSplitter(self._clock, self._max_bits).split(blocks):
-                    for event in run.process_take(source, microphone):
+                    for event in run.process_take(source):
                         yield source, event
                 self._count_totals()
                 self._listener.stop()
@@ -133,7 +134,7 @@ class Recorder:
         if self._card:
             run, logbook = self._card
             while self._corrections_s:
-                correct_clock(run.store, *self._corrections_s.popitem(), self._clock.state)
+                run.correct_clock(*self._corrections_s.popitem(), self._clock.state)
             if run.space.is_full and status.state == "recording":
                 status = Status("full", "The disk is nearly full. Detections are logged without their audio.")
                 timesheet.minute.fault = timesheet.minute.fault or "full"

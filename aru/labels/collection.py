@@ -107,7 +107,7 @@ def _merged(first: LabelledRecording, second: LabelledRecording) -> LabelledReco
         first.split or second.split,
     )
     return LabelledRecording(
-        first.path, has_bird, events, label, group, split, first.absent and second.absent
+        first.path, has_bird, events, label, group, split, first.absent and second.absent, first.channel
     )
 
 

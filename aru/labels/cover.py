@@ -55,6 +55,15 @@ class Cover:
         totals_s = np.cumsum(lengths_s)
         return edges_s.ravel(), np.column_stack([totals_s - lengths_s, totals_s]).ravel()
 
+    def holds(self, first_s: float, last_s: float) -> bool:
+        return self.seconds(first_s, last_s) > max(0, last_s - first_s - TOUCHING_S)
+
+    def shifted(self, shift_s: float) -> "Cover":
+        return Cover((start_s + shift_s, end_s + shift_s) for start_s, end_s in self.spans)
+
+    def shared_with(self, other: "Cover") -> "Cover":
+        return Cover(part for span in self.spans for part in other.within(*span))
+
     def without(self, other: "Cover") -> "Cover":
         kept: list[tuple[float, float]] = []
         for start_s, end_s in self.spans:

@@ -43,6 +43,8 @@ class LabelledRecording:
     split: str = ""
     # A target that a listener did not hear in it. Then `has_bird` is False, though it may hold other birds.
     absent: str = ""
+    # The channel that a mark is about, counted from 1.
+    channel: int | None = None
 
 
 def timed_recording(path: Path, events: Iterable[Event]) -> LabelledRecording:

@@ -42,8 +42,11 @@ def in_folds(recordings: Sequence[LabelledRecording], count: int, seed: int) -> 
     counts = [Counter[bool]() for _ in folds]
     for group in sorted(groups, key=len, reverse=True):
         classes = Counter(each.has_bird for each in group)
+        totals = sum(counts, Counter[bool]())
         alike = [sum(own[each] * classes[each] for each in classes) for own in counts]
-        least = min(range(count), key=lambda index: (alike[index], len(folds[index])))
+        # A class that lies in one fold alone is spread first, or the trial without that fold would lack it.
+        is_only = [any(0 < own[each] == totals[each] for each in classes) for own in counts]
+        least = min(range(count), key=lambda index: (is_only[index], alike[index], len(folds[index])))
         folds[least] += group
         counts[least] += classes
     return [fold for fold in folds if fold]

@@ -36,7 +36,10 @@ class Row:
 
     def text(self, *columns: str) -> str:
         """The first of these columns that is filled in, or nothing."""
-        return next(filter(None, (self.cells.get(_key(column)) for column in columns)), "")
+        for column in columns:
+            if text := self.cells.get(_key(column)):
+                return text
+        return ""
 
     def seconds(self, column: str) -> float:
         text = self.text(column)
@@ -64,6 +67,13 @@ class Row:
 
 def read_table(path: Path, *required: Sequence[str]) -> list[Row]:
     """The rows under the header, which holds one of the names of each required column."""
+    return list(table_rows(path, *required))
+
+
+def table_rows(
+    path: Path, *required: Sequence[str], regroup: Callable[[list[str], list[str]], list[str]] | None = None
+) -> Iterator[Row]:
+    """As `read_table`, a row at a time. `regroup` is given the keys and cells of a row that has too many."""
 
     def is_header(cells: list[str]) -> bool:
         return all({*map(_key, names)} & {*map(_key, cells)} for names in required)
@@ -74,15 +84,15 @@ def read_table(path: Path, *required: Sequence[str]) -> list[Row]:
         wanted = " and ".join(f"'{names[0]}'" for names in required)
         raise WrongTable(f"{path} has no header row with {wanted}. Add one.")
     keys = [_key(name) for name in header]
-    rows = []
     for line, cells in lines:
+        if regroup and len(cells) > len(keys):
+            cells = regroup(keys, cells)
         row = Row(path, line, dict(zip(keys, cells, strict=False)))
         if any(cells[len(keys) :]):
             raise row.error("there are more cells than the header has. Put text with a comma in quotes.")
         # Tables that were joined end to end repeat their header.
         if cells != header:
-            rows.append(row)
-    return rows
+            yield row
 
 
 def read_headerless(path: Path, columns: Sequence[str]) -> list[Row]:

@@ -69,6 +69,11 @@ class ReplayStream:
         return timed, is_speech and self._mutes
 
 
+def channels_of(packed: bytes) -> list[int]:
+    """The channel that scored highest in each window."""
+    return [window.channel for window, _ in _unpack(packed)] if packed else []
+
+
 def _unpack(packed: bytes) -> Iterator[JudgedWindow]:
     content, position = zlib.decompress(packed), 0
     while position < len(content):

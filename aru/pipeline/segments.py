@@ -15,15 +15,12 @@ from operator import itemgetter
 import numpy as np
 
 from aru.audio.samples import Samples
-from aru.audio.windows import HOP_S, WINDOW_S
+from aru.audio.windows import HOP_S
+from aru.pipeline.padding import PADDING_HOPS, REACH_WINDOWS, WINDOW_HOPS
 
-PADDING_S = 1.0
 MAX_SEGMENT_S = 60.0
 # BirdNET-Analyzer passes over a shorter clip.
 MIN_SEGMENT_S = 1
-PADDING_HOPS = round(PADDING_S / HOP_S)
-_WINDOW_HOPS = round(WINDOW_S / HOP_S)
-_REACH_HOPS = round((WINDOW_S + 2 * PADDING_S) / HOP_S)
 MAX_SEGMENT_HOPS = round(MAX_SEGMENT_S / HOP_S)
 # The audit keeps or drops this much at a time, which is long enough to judge by ear.
 AUDIT_STRETCH_S = 5
@@ -85,10 +82,10 @@ class Segmenter:
         self._undecided: deque[Samples] = deque()
         self._decided_frames = 0
         self._hop = -PADDING_HOPS
-        self._in_reach: deque[tuple[float, str, int]] = deque(maxlen=_REACH_HOPS)
+        self._in_reach: deque[tuple[float, str, int]] = deque(maxlen=REACH_WINDOWS)
         # Whether there is speech in the windows that cover the hop to be decided, and then those in its
         # padding.
-        self._speech = deque([False] * (_WINDOW_HOPS + PADDING_HOPS), _WINDOW_HOPS + PADDING_HOPS)
+        self._speech = deque([False] * (WINDOW_HOPS + PADDING_HOPS), WINDOW_HOPS + PADDING_HOPS)
         self._open: Ended | None = None
         self._open_hops = 0
 
@@ -107,7 +104,7 @@ class Segmenter:
         self._hop += 1
         start_s = self._decided_frames / self._rate_hz
         pieces = self._take_until(int(self._hop * HOP_S * self._rate_hz))
-        if is_muted := any(islice(self._speech, _WINDOW_HOPS)):
+        if is_muted := any(islice(self._speech, WINDOW_HOPS)):
             pieces = [np.zeros_like(piece) for piece in pieces]
             yield Muted(sum(map(len, pieces)), start_s)
         best, label, channel = max(self._in_reach, key=itemgetter(0))

@@ -1,25 +1,23 @@
 """The windows that `aru audit` drew, which the page offers for marking blind."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from aru.errors import AruError
+from aru.labels.marks import WINDOW_ID
 from aru.labels.table import read_table
 from aru.results.folder import OutputFolder
-from aru.results.ledger import DamagedLedger, Ledger, copy_of_ledger
-from aru.results.records import Recording
+from aru.results.notes import Notes
+from aru.results.records import Recording, parse_time
 from aru.results.text import unguarded
-from aru.survey.records import ClipFile, Notes
-from aru.survey.timeline import parse_time
+from aru.survey.audit.sampling import context_of
+from aru.survey.records import ClipFile
 
-DRAWN_LABEL = "drawn"
+RecordingsByFile = Mapping[tuple[Path, str], Sequence[Recording]]
+
 _TABLE = "audit.csv"
-_ID = re.compile(r"w[0-9a-f]{14}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +27,8 @@ class WindowToMark:
     id: str
     folder: Path
     clip: ClipFile | None
+    # The same with a second on either side, if the audit stored that.
+    context: str
     # What to listen for, or nothing for any bird.
     target: str
     # These are for the saved marks. The page never shows them, as they would lead to the window's score.
@@ -37,12 +37,14 @@ class WindowToMark:
     time: datetime | None
 
 
-def read_drawn(folders: Sequence[OutputFolder], notes: Notes) -> list[WindowToMark]:
+def read_drawn(
+    folders: Sequence[OutputFolder], recordings: RecordingsByFile, notes: Notes
+) -> list[WindowToMark]:
     """The drawn windows in their tables' order, which is random. Copies of a folder give each once."""
     windows: dict[str, WindowToMark] = {}
     for folder in folders:
         try:
-            for window in _windows_of(folder, notes) if (folder.path / _TABLE).exists() else ():
+            for window in _windows_of(folder, recordings, notes) if (folder.path / _TABLE).exists() else ():
                 if window.id not in windows or not windows[window.id].clip:
                     windows[window.id] = window
         except (AruError, OSError) as error:
@@ -53,32 +55,22 @@ def read_drawn(folders: Sequence[OutputFolder], notes: Notes) -> list[WindowToMa
     return list(windows.values())
 
 
-def _windows_of(folder: OutputFolder, notes: Notes) -> Iterator[WindowToMark]:
-    recordings = _recordings_by_file(folder)
+def _windows_of(folder: OutputFolder, recordings: RecordingsByFile, notes: Notes) -> Iterator[WindowToMark]:
     for row in read_table(folder.path / _TABLE, ["id"], ["file"], ["start_s"], ["clip"]):
         # The id becomes the name of a picture's file, so it must be one of ours.
-        if not _ID.fullmatch(window_id := row.text("id").lower()):
+        if not WINDOW_ID.fullmatch(window_id := row.text("id").lower()):
             notes.add("Rows left out", row.error("its id is not one that aru audit gives."))
             continue
-        namesakes = recordings[row.text("file")]
-        sites = {each.site or each.recorder for each in namesakes}
+        # Cards that were read from one mount share their names, and so do a microphone's runs.
+        namesakes = recordings.get((folder.path, row.text("file")), [])
+        sites = {each.place.site or each.place.recorder for each in namesakes}
         is_timed = len(namesakes) == 1 and namesakes[0].source != "microphone"
         time = parse_time(namesakes[0].timestamp_at(row.seconds("start_s"))) if is_timed else None
         path = folder.path / row.text("clip")
         clip = ClipFile(row.text("clip"), path.stat().st_size, channel=None) if path.is_file() else None
+        context = context_of(row.text("clip"))
+        context *= (folder.path / context).is_file()
         site = sites.pop() if len(sites) == 1 else ""
         yield WindowToMark(
-            window_id, folder.path, clip, unguarded(row.text("target")), row.text("file"), site, time
+            window_id, folder.path, clip, context, unguarded(row.text("target")), row.text("file"), site, time
         )
-
-
-def _recordings_by_file(folder: OutputFolder) -> defaultdict[str, list[Recording]]:
-    """A folder's recordings by name.
-
-    Several share one if their cards were read from one mount, or if they are a microphone's runs.
-    """
-    recordings = defaultdict(list)
-    with suppress(DamagedLedger), copy_of_ledger(folder) as path, closing(Ledger(path)) as ledger:
-        for recording in ledger.recordings():
-            recordings[recording.file].append(recording)
-    return recordings

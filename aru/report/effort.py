@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from operator import attrgetter
 from statistics import median_low
 
 from aru.results.records import AUDIT_LABEL
@@ -13,7 +14,9 @@ from aru.survey.records import Finding, Stretch
 MIN_LIVE_GAP_S = 300
 # Files do not say what their schedule was. A daily one may follow the sun, or a clock that changes.
 MIN_BREAK_S = DAY_S + 2 * HOUR_S
-MIN_BIRDLESS_S = 3 * DAY_S
+MIN_BIRDLESS_DAYS = 3
+_TOUCHING_S = 2
+_NO_FILES = "no files"
 _BREAKS_THAT_SHOW_A_SCHEDULE = 3
 
 
@@ -105,6 +108,10 @@ class StationAccount:
             self._last_found_by_day.pop(day, None)
 
     @property
+    def first_heard(self) -> datetime | None:
+        return min(self._last_heard_by_day.values(), key=elapsed_s, default=None)
+
+    @property
     def last_heard(self) -> datetime | None:
         return max(self._last_heard_by_day.values(), key=elapsed_s, default=None)
 
@@ -116,10 +123,24 @@ class StationAccount:
 
     def gaps(self) -> list[EffortSpan]:
         """The long gaps in order of time: faults, and the stretches of which there is no record."""
-        gaps = [*self._breaks(), *(span for span in self._spans if span.fault)]
-        patience_s = self._patience_s()
-        long = (gap for gap in gaps if gap.length_s >= (MIN_LIVE_GAP_S if gap.is_live else patience_s))
-        return sorted(long, key=lambda gap: gap.start_s)
+        spans = sorted(
+            [*self._breaks(), *(span for span in self._spans if span.fault)], key=attrgetter("start_s")
+        )
+        gaps: list[EffortSpan] = []
+        for span in spans:
+            # Files with nothing in them, and the pauses between them, are one gap.
+            if (
+                gaps
+                and not (span.is_live or gaps[-1].is_live)
+                and span.start_s - gaps[-1].end_s < _TOUCHING_S
+            ):
+                fault = gaps[-1].fault if span.fault == _NO_FILES else span.fault
+                gaps[-1] = replace(
+                    gaps[-1], length_s=max(span.end_s, gaps[-1].end_s) - gaps[-1].start_s, fault=fault
+                )
+            else:
+                gaps.append(span)
+        return [gap for gap in gaps if gap.length_s >= (MIN_LIVE_GAP_S if gap.is_live else MIN_BREAK_S)]
 
     def silence(self, season_end_s: float) -> str:
         """How the station went quiet, if it did."""
@@ -134,9 +155,10 @@ class StationAccount:
                 cause = f" ({last.fault})" if last and last.fault else ""
                 return f"Nothing heard since {heard:%Y-%m-%d %H:%M}{cause}"
         if found := max(self._last_found_by_day.values(), key=elapsed_s, default=None):
-            if (elapsed_s(heard) if heard else season_end_s) - elapsed_s(found) > MIN_BIRDLESS_S:
+            days = sum(day > wall_day(found) for day in self._last_heard_by_day)
+            if (days if heard else (season_end_s - elapsed_s(found)) / DAY_S) >= MIN_BIRDLESS_DAYS:
                 return f"Nothing detected since {found:%Y-%m-%d %H:%M}"
-        elif heard and not self.detections and len(self.heard_s_by_day) * DAY_S > MIN_BIRDLESS_S:
+        elif heard and not self.detections and len(self.heard_s_by_day) > MIN_BIRDLESS_DAYS:
             return "Never detected anything"
         return ""
 
@@ -145,7 +167,7 @@ class StationAccount:
         for span in sorted(self._spans, key=lambda each: each.start_s):
             if latest and (missing_s := span.start_s - latest.end_s - latest.then_unverified_s) > 0:
                 is_live = latest.is_live and span.is_live
-                yield EffortSpan(latest.end, missing_s, is_live, "not running" if is_live else "no files")
+                yield EffortSpan(latest.end, missing_s, is_live, "not running" if is_live else _NO_FILES)
             if not latest or span.end_s > latest.end_s:
                 latest = span
 
@@ -158,7 +180,7 @@ class StationAccount:
     def _join(self, span: EffortSpan) -> None:
         """Add a span, or lengthen the last, so that a season's minutes become a few spans."""
         last = self._spans[-1] if self._spans else None
-        if last and bool(last.fault) == bool(span.fault) and abs(span.start_s - last.end_s) < 2:
+        if last and bool(last.fault) == bool(span.fault) and abs(span.start_s - last.end_s) < _TOUCHING_S:
             last.length_s = span.end_s - last.start_s
         else:
             self._spans.append(span)

@@ -11,12 +11,14 @@ from urllib.parse import quote
 
 from aru.detectors.model_file import ANY_BIRD
 from aru.labels.kinds import sound_kind_of
-from aru.report.drawn import DRAWN_LABEL, WindowToMark
+from aru.labels.marks import DRAWN
+from aru.report.drawn import WindowToMark
 from aru.report.previews import COPIES, PICTURES, Preview
 from aru.report.season import Season
 from aru.report.spectrogram import SETTINGS
 from aru.results.records import AUDIT_LABEL
 from aru.survey.activity import Activity
+from aru.survey.audit.sampling import CONTEXT_S
 from aru.survey.clock import HOUR_S, on_clock_of, sunrise_and_sunset, wall_day, wall_s
 from aru.survey.records import Finding, HourlySeconds, Station
 
@@ -65,7 +67,7 @@ def payload(season: Season, previews: Mapping[str, Preview], out: Path) -> dict[
             "score": [each.score for each in findings],
             "clip": [each.clip.name if each.clip else "" for each in findings],
             "sizeBytes": [each.clip.size_bytes if each.clip else 0 for each in findings],
-            "channel": [each.clip.channel if each.clip else 0 for each in findings],
+            "channel": [each.channel or 1 for each in findings],
             "preview": [int(previews.get(each.id, Preview.NONE)) for each in findings],
         },
         "repeated": {
@@ -76,8 +78,12 @@ def payload(season: Season, previews: Mapping[str, Preview], out: Path) -> dict[
             "zone": _indexed(_zone(each.time) for each in findings),
             "birdS": _indexed(_from_own_hour(each, each.bird_s) for each in findings),
             "species": _indexed(map(_species, findings)),
-            "formers": _indexed(each.formers for each in findings),
+            "flaggedS": _indexed(map(_flagged, findings)),
+            "recording": _indexed(
+                (each.provenance.recording_id, each.provenance.same_sound) for each in findings
+            ),
         },
+        "formers": [(row.id, row.recording_id, row.start_s, row.end_s, row.label) for row in season.formers],
         "drawn": [_drawn(each, urls[each.folder], previews) for each in season.drawn],
         "stations": [
             {**station._asdict(), "heardS": heard[station], "sun": list(sun[station].values())}
@@ -101,6 +107,11 @@ def _from_own_hour(finding: Finding, seconds: HourlySeconds) -> tuple[tuple[int,
     return tuple((wall_s(hour) // HOUR_S - first, round(each, 3)) for hour, each in seconds if hour)
 
 
+def _flagged(finding: Finding) -> Hashable:
+    """Counted from the finding's start, so that most findings share a value."""
+    return tuple((round(a - finding.start_s, 3), round(b - finding.start_s, 3)) for a, b in finding.flagged_s)
+
+
 def _species(finding: Finding) -> Hashable:
     return tuple(
         (each.name, round(each.best_score, 2), _from_own_hour(finding, each.seconds))
@@ -114,7 +125,7 @@ def _drawn(window: WindowToMark, folder_url: str, previews: Mapping[str, Preview
     return {
         "id": window.id,
         "isDrawn": True,
-        "label": DRAWN_LABEL,
+        "label": DRAWN,
         "target": window.target,
         "score": "",
         "site": window.site,
@@ -125,14 +136,14 @@ def _drawn(window: WindowToMark, folder_url: str, previews: Mapping[str, Preview
         "clip": window.clip.name if window.clip else "",
         "sizeBytes": window.clip.size_bytes if window.clip else 0,
         "channel": 1,
-        "formers": [],
+        "contextS": CONTEXT_S * bool(window.context),
         "preview": int(previews.get(window.id, Preview.NONE)),
     }
 
 
 def _heard_by_hour(activity: Activity) -> defaultdict[Station, list[tuple[int, float, int]]]:
     heard = defaultdict(list)
-    for (station, start, is_unverified), tally in activity.hours.items():
+    for (station, start, is_unverified, *_), tally in activity.hours.items():
         if start and tally.heard_s:
             heard[station].append((wall_s(start) // HOUR_S, round(tally.heard_s, 2), int(is_unverified)))
     return heard
@@ -141,7 +152,7 @@ def _heard_by_hour(activity: Activity) -> defaultdict[Station, list[tuple[int, f
 def _sun_by_day(activity: Activity) -> defaultdict[Station, dict[int, list[int | None]]]:
     """The day, and its sunrise and sunset on the station's clock."""
     sun: defaultdict[Station, dict[int, list[int | None]]] = defaultdict(dict)
-    for (station, start, _), tally in activity.hours.items():
+    for (station, start, *_), tally in activity.hours.items():
         place = tally.provenance
         if start and place.position and (day := wall_day(start)) not in sun[station]:
             events = sunrise_and_sunset(place.position, start)

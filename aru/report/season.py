@@ -3,17 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import inf
 
-from aru.detectors.model_file import ANY_BIRD
+from aru.detectors.model_file import ANY_BIRD, any_of
 from aru.errors import AruError
 from aru.report.drawn import WindowToMark, read_drawn
 from aru.report.effort import StationAccount
 from aru.results.folder import OutputFolder
-from aru.results.records import AUDIT_LABEL
+from aru.results.notes import Notes
+from aru.results.records import AUDIT_LABEL, FormerDetection
 from aru.survey.activity import Activity
-from aru.survey.clock import spells, wall_day
+from aru.survey.clock import DAY_S, spells, wall_day
 from aru.survey.reading import FolderReader
-from aru.survey.records import Finding, Notes, Station
+from aru.survey.records import Finding, Station
 
 # A page holds them all in memory.
 MAX_DETECTIONS = 500_000
@@ -22,6 +24,7 @@ MAX_DETECTIONS = 500_000
 @dataclass(frozen=True)
 class Season:
     findings: list[Finding]
+    formers: list[FormerDetection]
     drawn: list[WindowToMark]
     accounts: dict[Station, StationAccount]
     activity: Activity
@@ -37,8 +40,17 @@ class Season:
         ends_s = {station: account.end_s for station, account in self.accounts.items()}
         # A recorder that was moved on has not gone quiet at its earlier sites.
         latest = {each.recorder: each for each in sorted(ends_s, key=ends_s.__getitem__)}
+        # Nor has one whose season was over before the next one's began.
+        seasons = spells(self.verified_days)
+
+        def season_end_s(end_s: float) -> float:
+            last_day = next((days[-1] for days in seasons if days[-1] + 1 >= end_s // DAY_S), inf)
+            return max(each for each in (*ends_s.values(), end_s) if each // DAY_S <= last_day + 1)
+
         return {
-            each: account.silence(max(ends_s.values()) if latest[each.recorder] == each else ends_s[each])
+            each: account.silence(
+                season_end_s(ends_s[each]) if latest[each.recorder] == each else ends_s[each]
+            )
             for each, account in self.accounts.items()
         }
 
@@ -47,7 +59,8 @@ def read_season(folders: Sequence[OutputFolder], notes: Notes | None = None) -> 
     accounts: defaultdict[Station, StationAccount] = defaultdict(StationAccount)
     notes, activity, findings = notes or Notes(), Activity(), []
     sought: set[str] = set()
-    for record in FolderReader(folders, notes, _check_fits).read():
+    reader = FolderReader(folders, notes, _check_fits)
+    for record in reader.read():
         # The folders of aru-gate and of earlier releases name their targets only in their detections.
         sought.update(record.provenance.targets or ([record.label] if isinstance(record, Finding) else ()))
         activity.add(record)
@@ -56,17 +69,25 @@ def read_season(folders: Sequence[OutputFolder], notes: Notes | None = None) -> 
             accounts[record.provenance.station].add_finding(record)
         else:
             accounts[record.provenance.station].add_stretch(record)
-    activity.note_odd_days(notes)
+    activity.note_doubts(notes)
     odd_days = activity.odd_days()
     for account in accounts.values():
         account.disregard(odd_days)
     days = {(wall_day(slot.start), slot.is_unverified) for slot in activity.hours if slot.start}
     verified = sorted({day for day, is_unverified in days if not is_unverified} - odd_days)
-    drawn = read_drawn(folders, notes)
+    drawn = read_drawn(folders, reader.recordings, notes)
     axis = day_axis(day for day, _ in days)
     names = ["birds" if name == ANY_BIRD else name for name in sorted(sought - {AUDIT_LABEL}) or [ANY_BIRD]]
     return Season(
-        findings, drawn, dict(sorted(accounts.items())), activity, axis, verified, notes, " or ".join(names)
+        findings,
+        reader.formers,
+        drawn,
+        dict(sorted(accounts.items())),
+        activity,
+        axis,
+        verified,
+        notes,
+        any_of(names),
     )
 
 

@@ -68,12 +68,6 @@ class OpenClip:
     def length_s(self) -> float:
         return self._data_bytes / self.audio.bytes_per_s
 
-    @property
-    def fits_flac(self) -> bool:
-        audio = self.audio
-        in_range = audio.channels <= _FLAC_MAX_CHANNELS and audio.rate_hz <= _FLAC_MAX_RATE_HZ
-        return in_range and audio.encoding in _FLAC_SUBTYPES
-
     def path(self, suffix: str) -> Path:
         return self.part.with_name(self.part.name.removesuffix(OPEN_SUFFIX) + suffix)
 
@@ -147,6 +141,11 @@ class OpenClip:
         self._file.seek(0, os.SEEK_END)
 
 
+def fits_flac(audio: AudioFormat) -> bool:
+    in_range = audio.channels <= _FLAC_MAX_CHANNELS and audio.rate_hz <= _FLAC_MAX_RATE_HZ
+    return in_range and audio.encoding in _FLAC_SUBTYPES
+
+
 def read_guano(path: Path) -> guano.Fields:
     """The GUANO of a finished clip. Raises ValueError if it has none."""
     with path.open("rb") as file:
@@ -181,7 +180,10 @@ def clip_stem(recording: Recording, row: Detection, number: int) -> str:
 
     A folder for each day keeps folders small. `number` counts a run's clips.
     """
-    home = _safe(recording.site or recording.recorder[-_MAX_NAME_CHARACTERS:]).strip("_-") or "unnamed"
+    home = (
+        _safe(recording.place.site or recording.place.recorder[-_MAX_NAME_CHARACTERS:]).strip("_-")
+        or "unnamed"
+    )
     home = f"clips/{home}{'_' * bool(_WINDOWS_DEVICES.fullmatch(home))}"
     mark = f"_{AUDIT_LABEL}" * (row.label == AUDIT_LABEL)
     name = _safe(PurePath(recording.name).stem)
@@ -190,7 +192,7 @@ def clip_stem(recording: Recording, row: Detection, number: int) -> str:
     day, time = row.timestamp[:10], f"{datetime.fromisoformat(row.timestamp):%Y%m%d_%H%M%S}"
     if row.clock:
         # A recorder's own clock can step back, so its clips sort by number.
-        return f"{home}/{day}/{_safe(recording.recorder)}_{recording.run:05}-{number:07}_{time}{mark}"
+        return f"{home}/{day}/{_safe(recording.place.recorder)}_{recording.run:05}-{number:07}_{time}{mark}"
     return f"{home}/{day}/{time}_{name}{mark}"
 
 

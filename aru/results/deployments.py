@@ -9,17 +9,15 @@ from typing import NamedTuple
 from aru.audio.metadata import name_prefix
 from aru.audio.source import Source
 from aru.audio.start_time import in_zone, parse_zone
+from aru.labels.cover import Cover
 from aru.results import text
-from aru.results.records import Recording, RunRecord
+from aru.results.records import Headers, Place, Recording, RunRecord, parse_time
 
 # Folders inside a recorder's own: one a day or a visit, and a Song Meter's for its audio.
 _DATE = r"\d{4}-?[01]\d-?[0-3]\d"
 _INSIDE_A_CARD = re.compile(rf"([_ -]{_DATE})?(/(data\d?|visit[_ -]?\d+|{_DATE}))*$", re.IGNORECASE)
-# What `with_headers` fills in.
-HEADER_FIELDS = (
-    *("serial", "battery_v", "temperature_c"),
-    *("recorded_timestamp", "recorded_latitude", "recorded_longitude"),
-)
+# Further than any recording runs.
+_FOR_EVER_S = 1e10
 
 
 class Deployment(NamedTuple):
@@ -36,42 +34,70 @@ class Deployment(NamedTuple):
     # ISO 8601, or empty for no bound. The end is the first moment that is outside.
     first_time: str
     end_time: str
+    # Whether the period is to be left out of every answer.
+    exclude: bool = False
 
 
 class Deployments:
     def __init__(self, rows: Iterable[Deployment] = ()) -> None:
         self.rows = list(rows)
+        self._names_sites = any(row.site and not row.exclude for row in self.rows)
         self._by_serial: dict[str, list[Deployment]] = {}
         for row in self.rows:
             self._by_serial.setdefault(row.serial.casefold(), []).append(row)
 
     def place(self, recording: Recording, run: RunRecord) -> Recording:
         """One that matches no row, or several, goes by its own headers and the run's config."""
-        name, prefix = text.one_line(run.get("recorder") or ""), name_prefix(recording.name)
-        serials = {"", recording.serial.casefold(), prefix.casefold(), name.casefold()}
-        candidates = sorted(row for serial in serials for row in self._by_serial.get(serial, ()))
-        rows = [row for row in candidates if _is_in_folder(recording, row) and _is_in_period(recording, row)]
-        row = rows[0] if len(rows) == 1 else None
+        matches = [row for row in self.rows_of(recording, run) if _is_in_period(recording, row)]
+        # A row that excludes time lies on top of any other.
+        rows = [row for row in matches if not row.exclude] or matches[:1]
+        row, headers = rows[0] if len(rows) == 1 else None, recording.headers
         positions = [
             (row.latitude, row.longitude) if row else (None, None),
-            (recording.recorded_latitude, recording.recorded_longitude),
+            (headers.recorded_latitude, headers.recorded_longitude),
             run.get("position") or (None, None),
         ]
         latitude, longitude = next((each for each in positions if each[0] is not None), (None, None))
-        return recording._replace(
+        own_name = text.one_line(run.get("recorder") or "") or headers.serial or name_prefix(recording.name)
+        place = Place(
             timestamp=text.timestamp(_true_start(recording, row)),
-            recorder=(row and row.recorder) or name or recording.serial or prefix or folder_of(recording),
+            recorder=(row and row.recorder) or own_name or folder_of(recording),
             site=(row and row.site) or text.one_line(run.get("site") or ""),
             latitude=latitude,
             longitude=longitude,
             deployment_lines=" ".join(str(each.line) for each in rows),
         )
+        return recording._replace(place=place)
+
+    def rows_of(self, recording: Recording, run: RunRecord) -> list[Deployment]:
+        """The rows of its recorder and folder, whatever their periods."""
+        names = ("", recording.headers.serial, name_prefix(recording.name), run.get("recorder") or "")
+        serials = {text.one_line(name).casefold() for name in names}
+        rows = sorted(row for serial in serials for row in self._by_serial.get(serial, ()))
+        return [row for row in rows if _is_in_folder(recording, row)]
+
+    def excluded_time(self, recording: Recording, run: RunRecord) -> Cover:
+        """The seconds of a placed recording that lie in an excluded period."""
+        start, spans = parse_time(recording.place.timestamp), []
+        for row in self.rows_of(recording, run):
+            if row.exclude and (start or not (row.first_time or row.end_time)):
+                first_s = _seconds_until(row.first_time, start) if start and row.first_time else 0
+                end_s = _seconds_until(row.end_time, start) if start and row.end_time else _FOR_EVER_S
+                spans.append((first_s, end_s))
+        is_growing = recording.source != "file"
+        return Cover(spans).shared_with(
+            Cover([(0, _FOR_EVER_S if is_growing else recording.time.duration_s)])
+        )
+
+    def site_of(self, recording: Recording, recorder: str = "") -> str:
+        """A recorder stands for its site, unless the table names sites and gives this recording none."""
+        is_unplaced = self._names_sites and len(recording.place.deployment_lines.split()) != 1
+        return recording.place.site or ("" if is_unplaced else recorder or recording.place.recorder)
 
 
-def with_headers(recording: Recording, source: Source) -> Recording:
-    """With what the recorder wrote about it."""
+def headers_of(source: Source) -> Headers:
     metadata = source.metadata
-    return recording._replace(
+    return Headers(
         serial=text.one_line(metadata.serial),
         battery_v=metadata.battery_v,
         temperature_c=metadata.temperature_c,
@@ -85,7 +111,9 @@ def folder_of(recording: Recording) -> str:
     """What stands for a recorder that gives no name: the folder as it was given, or else its real name."""
     if recording.source != "file":
         return ""
-    given, real = (_card(_parent(recording.slashed(path))) for path in (recording.file, recording.path))
+    given, real = (
+        _card(_parent(recording.slashed(path))) for path in (recording.file, recording.origin.path)
+    )
     return given or real.rpartition("/")[2]
 
 
@@ -107,7 +135,8 @@ def _fenced(folder: str) -> str:
 def _is_in_folder(recording: Recording, row: Deployment) -> bool:
     folder = _fenced(row.folder.replace("\\", "/")).casefold()
     return any(
-        folder in _parent(recording.slashed(path)).casefold() for path in (recording.file, recording.path)
+        folder in _parent(recording.slashed(path)).casefold()
+        for path in (recording.file, recording.origin.path)
     )
 
 
@@ -115,21 +144,22 @@ def _is_in_period(recording: Recording, row: Deployment) -> bool:
     if not (start := _true_start(recording, row)):
         return not (row.first_time or row.end_time)
 
-    def has_reached(bound: str) -> bool:
-        time = datetime.fromisoformat(bound)
-        if time.tzinfo and start.tzinfo:
-            return start >= time
-        return start.replace(tzinfo=None) >= time.replace(tzinfo=None)
+    has_begun = not row.first_time or _seconds_until(row.first_time, start) <= 0
+    return has_begun and (not row.end_time or _seconds_until(row.end_time, start) > 0)
 
-    return (not row.first_time or has_reached(row.first_time)) and not (
-        row.end_time and has_reached(row.end_time)
-    )
+
+def _seconds_until(bound: str, start: datetime) -> float:
+    """A bound with no zone is on the recording's own clock."""
+    time = datetime.fromisoformat(bound)
+    if not (time.tzinfo and start.tzinfo):
+        time, start = time.replace(tzinfo=None), start.replace(tzinfo=None)
+    return (time - start).total_seconds()
 
 
 def _true_start(recording: Recording, row: Deployment | None) -> datetime | None:
-    if not recording.recorded_timestamp:
+    if not recording.headers.recorded_timestamp:
         return None
-    start = datetime.fromisoformat(recording.recorded_timestamp)
+    start = datetime.fromisoformat(recording.headers.recorded_timestamp)
     if row:
         start -= timedelta(seconds=row.clock_offset_s)
         # A microphone's times already have the zone of their own moment.

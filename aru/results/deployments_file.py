@@ -19,7 +19,7 @@ _MAX_NAME_CHARACTERS = 100
 _MAX_OFFSET_S = 100 * 366 * 86_400
 _COLUMNS = (
     *("serial", "folder", "site", "recorder", "latitude", "longitude", "timezone", "clockoffsets"),
-    *("from", "to"),
+    *("from", "to", "exclude"),
 )
 # Headers that a survey's own table may have, with the column that each probably means.
 _MEANT = {
@@ -82,6 +82,8 @@ def _deployment(row: Row) -> Deployment:
         *(_name(row, "serial"), one_line(row.text("folder")), _name(row, "site"), _name(row, "recorder")),
         *(latitude, longitude, zone, _number(row, "clock_offset_s", _MAX_OFFSET_S) or 0),
         *(first.isoformat() if first else "", end.isoformat() if end else ""),
+        # People also tick a column with an x.
+        exclude=row.text("exclude").lower() == "x" or bool(row.text("exclude") and row.yes_or_no("exclude")),
     )
 
 

@@ -1,7 +1,9 @@
 """Writing so that a power cut leaves the old or the new, and never half of either."""
 
 import ctypes
+import errno
 import os
+import shutil
 import sys
 from pathlib import Path
 from typing import IO, Any
@@ -33,6 +35,22 @@ def sync_drive(folder: Path) -> None:
             os.close(descriptor)
     elif sys.platform != "win32":
         os.sync()
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file. To another drive it is copied, and the source goes only once the copy is safe."""
+    try:
+        source.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        draft = target.with_name(f".{target.name}.new")
+        with source.open("rb") as old, draft.open("wb") as new:
+            shutil.copyfileobj(old, new)
+            sync(new)
+        draft.replace(target)
+        sync_folder(target.parent)
+        source.unlink()
 
 
 def replace_text(path: Path, text: str) -> None:

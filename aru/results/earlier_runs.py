@@ -3,14 +3,60 @@
 A file's stored verdicts let it be cut again at another threshold without being scored again.
 """
 
-from aru.detectors.loading import EARLIER_MODELS, shipped_path
-from aru.detectors.model_file import read_model_file
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from aru.detectors.loading import DEFAULT_MODEL, EARLIER_MODELS, SHIPPED_MODELS, shipped_path
+from aru.detectors.model_file import ModelFile, read_model_file
 from aru.errors import AruError
 from aru.results.folder import OutputFolder
 from aru.results.ledger import Ledger
+from aru.results.notes import Notes
+from aru.results.opening import read_ledger
 from aru.results.records import Recording, RunRecord
 
 _SPEECH_KEYS = ("speech_model_sha256", "speech_threshold")
+
+
+class FolderMemory:
+    """The model and threshold of a folder's latest run, which a later one takes unless it is given others."""
+
+    def __init__(self, folder: OutputFolder) -> None:
+        self._folder, self._run = folder, _last_scoring_run(folder)
+        self._sha256 = str(self._run.get("model_sha256"))
+        self._earlier_model = EARLIER_MODELS.get(self._sha256)
+
+    @property
+    def model(self) -> str:
+        if self._earlier_model:
+            return self._earlier_model.name
+        # Before 0.3.0 a folder kept no copy of a model, only the name or path that it was given.
+        given = str(self._run.get("config", {}).get("model"))
+        for path in self._folder.model_copy(self._sha256), Path(given):
+            if given not in SHIPPED_MODELS and path.is_file():
+                return str(path)
+        return given if given in SHIPPED_MODELS else DEFAULT_MODEL
+
+    def threshold_for(self, file: ModelFile) -> float | None:
+        """None leaves the model's own, as for a shipped model's successor where the default was in use."""
+        threshold, earlier = self._run.get("threshold"), self._earlier_model
+        is_chosen = earlier and earlier.name == file.name and threshold != earlier.default_threshold
+        return threshold if is_chosen or file.sha256() == self._sha256 else None
+
+
+def _last_scoring_run(folder: OutputFolder) -> RunRecord:
+    def runs() -> Iterator[RunRecord]:
+        """From the latest. The small files spare a copy of the ledger."""
+        for path in sorted(folder.runs.glob("[0-9]*.json"), reverse=True):
+            with suppress(OSError, TypeError, ValueError):
+                yield dict(json.loads(path.read_bytes()))
+        if folder.ledger.is_file():
+            with read_ledger(folder, Notes()) as ledger:
+                yield from reversed(ledger.runs())
+
+    return next((run for run in runs() if isinstance(run.get("threshold"), float)), {})
 
 
 def differences(earlier: RunRecord, now: RunRecord) -> str:
@@ -32,8 +78,7 @@ def refuse_mixing(folder: OutputFolder, ledger: Ledger, now: RunRecord, any_thre
 
     A file is scored once in a folder, so its results could not be compared with the others'.
     """
-    for (number,) in ledger.execute("SELECT DISTINCT run FROM recordings WHERE stamp != ''").fetchall():
-        earlier = ledger.run(number)
+    for earlier in ledger.runs_with_recordings(only_files=True).values():
         if any_threshold:
             earlier = {**earlier, "threshold": now["threshold"]}
         if (other := differences(earlier, now)) and not _is_upgrade(earlier, now):
@@ -47,23 +92,17 @@ def runs_at_other_thresholds(ledger: Ledger, now: RunRecord) -> dict[int, float]
 
     A shipped model's new default does not count as another.
     """
-    runs = {
-        run: ledger.run(run) for (run,) in ledger.execute("SELECT DISTINCT run FROM recordings").fetchall()
-    }
     return {
         number: run["threshold"]
-        for number, run in runs.items()
+        for number, run in ledger.runs_with_recordings().items()
         if run.get("threshold") not in (None, now["threshold"]) and not _is_upgrade(run, now)
     }
 
 
 def holds_unmuted_clips(folder: OutputFolder, ledger: Ledger) -> bool:
-    for number, run in ledger.execute("SELECT recording, run FROM recordings").fetchall():
-        if ledger.run(run).get("speech") != "mute":
-            clips = ledger.execute("SELECT clip FROM detections WHERE recording = ? AND clip != ''", number)
-            if any((folder.path / clip).is_file() for (clip,) in clips):
-                return True
-    return False
+    unmuted = {number for number, run in ledger.runs_with_recordings().items() if run.get("speech") != "mute"}
+    recordings = (each for run in unmuted for each in ledger.recordings_of_run(run))
+    return any((folder.path / row.clip).is_file() for each in recordings for row in ledger.detections(each))
 
 
 def _is_upgrade(earlier: RunRecord, now: RunRecord) -> bool:
@@ -89,8 +128,7 @@ def _has_same_channel(earlier: RunRecord, now: RunRecord) -> bool:
 def has_verdicts(ledger: Ledger, recording: Recording, now: RunRecord) -> bool:
     """Whether the ledger holds this run's model's verdicts on the recording."""
     is_same_model = ledger.run(recording.run).get("model_sha256") == now["model_sha256"]
-    sql = "SELECT 1 FROM verdicts WHERE recording = ?"
-    return is_same_model and bool(ledger.value(sql, recording.recording))
+    return is_same_model and ledger.has_verdicts(recording)
 
 
 def reusable_verdicts(ledger: Ledger, recording: Recording, now: RunRecord) -> bytes | None:
@@ -101,6 +139,6 @@ def reusable_verdicts(ledger: Ledger, recording: Recording, now: RunRecord) -> b
     """
     earlier = ledger.run(recording.run)
     knows_speech = now["speech"] == "keep" or all(earlier.get(key) == now[key] for key in _SPEECH_KEYS)
-    if not (recording.complete and knows_speech and has_verdicts(ledger, recording, now)):
+    if not (recording.time.complete and knows_speech and has_verdicts(ledger, recording, now)):
         return None
-    return bytes(ledger.value("SELECT packed FROM verdicts WHERE recording = ?", recording.recording))
+    return ledger.verdicts(recording)

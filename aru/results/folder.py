@@ -12,15 +12,12 @@ from typing import BinaryIO
 from aru.errors import AruError
 from aru.results import disk
 
-FOLDER_FORMAT = 2
+FOLDER_FORMAT = 3
 TABLES = ("detections.csv", "recordings.csv", "calls.csv", "effort.csv", "events.csv")
 _MANIFEST = json.dumps({"format_version": FOLDER_FORMAT}).encode() + b"\n"
+_MAX_MANIFEST_BYTES = 4_096
 
 log = logging.getLogger(__name__)
-
-
-class FolderInUse(AruError):
-    """Another process holds the folder. A command that has no --out catches this to give its own remedy."""
 
 
 class OutputFolder:
@@ -45,6 +42,8 @@ class OutputFolder:
         """Raise unless the folder is safe to add to. A recorder `takes_over` any folder, whoever made it."""
         if self.path.is_file():
             raise AruError(f"{self.path} is a file. Give --out a folder.")
+        if not takes_over and self.clips.is_symlink() and not self.clips.exists():
+            raise AruError(f"{self.clips} is a link to a folder that is not there. Plug in its drive.")
         if self.version() > FOLDER_FORMAT:
             raise AruError(f"A newer aru wrote {self.path}. Upgrade aru, or choose another folder.")
         if not (takes_over or self.version() or self.ledger.exists() or self.run_file(1).exists()):
@@ -54,12 +53,16 @@ class OutputFolder:
 
     def _has_torn_manifest(self) -> bool:
         """Whether aru.json is half written, as a power cut in a folder's first moment leaves it."""
-        return self.manifest.is_file() and _MANIFEST.startswith(self.manifest.read_bytes().rstrip(b"\0"))
+        return self.manifest.is_file() and _MANIFEST.startswith(self._manifest_bytes().rstrip(b"\0"))
+
+    def _manifest_bytes(self) -> bytes:
+        with self.manifest.open("rb") as file:
+            return file.read(_MAX_MANIFEST_BYTES)
 
     def version(self) -> int:
         """The folder's format, or 0 if the manifest is missing or damaged."""
         with suppress(FileNotFoundError, IsADirectoryError, KeyError, TypeError, ValueError):
-            return int(json.loads(self.manifest.read_bytes())["format_version"])
+            return int(json.loads(self._manifest_bytes())["format_version"])
         return 0
 
     @contextmanager
@@ -77,14 +80,17 @@ class OutputFolder:
             self.lock(file)
             if self.version() != FOLDER_FORMAT:
                 # In place, since this file is also the lock, and in one write that covers all that it held.
-                file.write(_MANIFEST.ljust(self.manifest.stat().st_size))
+                file.write(_MANIFEST.ljust(len(self._manifest_bytes())))
+                file.truncate()
                 disk.sync(file)
             yield
 
     def lock(self, manifest: BinaryIO) -> None:
         """Keep other runs out until the manifest is closed."""
         if not disk.try_lock(manifest):
-            raise FolderInUse(f"Another aru is writing to {self.path}. Stop it, or choose another --out.")
+            raise AruError(
+                f"Another aru is writing to {self.path}. Wait, stop it, or use another folder or a copy."
+            )
 
     def make_folder(self, path: Path) -> None:
         """Make a folder and its parents.
@@ -99,6 +105,10 @@ class OutputFolder:
 
     def run_file(self, number: int) -> Path:
         return self.runs / f"{number:05}.json"
+
+    def model_copy(self, sha256: str) -> Path:
+        """Where a model that is not shipped is kept, so that later runs need not be given it."""
+        return self.runs / f"{sha256[:16]}.aru"
 
     def set_aside(self, *paths: Path) -> Path:
         """Move files into a new numbered folder, so nothing is overwritten. Gives where the first went."""

@@ -12,16 +12,16 @@ MAX_LABEL_BYTES = 256
 
 
 def describe(row: Detection, recording: Recording, run: RunRecord) -> Fields:
-    has_position = recording.latitude is not None
+    place = recording.place
     return {
         "GUANO|Version": "1.0",
         "Timestamp": row.timestamp,
-        "Samplerate": str(recording.rate_hz or ""),
+        "Samplerate": str(recording.origin.rate_hz or ""),
         "Original Filename": recording.name,
-        "Serial": recording.serial or run.get("recorder", ""),
-        "Loc Position": f"{recording.latitude} {recording.longitude}" * has_position,
-        "ARU|Recorder": recording.recorder,
-        "ARU|Site": recording.site,
+        "Serial": recording.headers.serial or run.get("recorder", ""),
+        "Loc Position": f"{place.latitude} {place.longitude}" * (place.latitude is not None),
+        "ARU|Recorder": place.recorder,
+        "ARU|Site": place.site,
         "ARU|Source": recording.file,
         "ARU|Recording": recording.id,
         "ARU|Run": str(recording.run),

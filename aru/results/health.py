@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from statistics import median
 
 from aru.results.ledger import Ledger
-from aru.results.records import Recording
+from aru.results.records import FIRST_LIKELY_YEAR, Recording
 
-# A clock that was never set, or lost its power, starts at 1970, 1980 or 2000.
-_FIRST_LIKELY_YEAR = "2001"
 _HEAVY_CLIPPING_SHARE = 0.1
 _FALLEN_BATTERY_SHARE = 0.9
 # The voltage at each end is the median of this many readings, since it dips on cold nights.
@@ -16,10 +14,8 @@ _BATTERY_READINGS = 3
 
 
 def health_notes(ledger: Ledger, run: int) -> Iterator[str]:
-    recordings = ledger.recordings(
-        "run = ? AND duration_s > 0 AND source != 'microphone' ORDER BY recorder, timestamp, file", run
-    )
-    for recorder, group in itertools.groupby(recordings, lambda each: each.recorder):
+    recordings = (each for each in ledger.recordings_of_run(run) if each.time.duration_s)
+    for recorder, group in itertools.groupby(recordings, lambda each: each.place.recorder):
         card = list(group)
         for check in _dead_air, _dead_channels, _clipping, _clock, _battery:
             for note in check(card):
@@ -34,7 +30,7 @@ def _count(some: list[Recording], card: list[Recording]) -> str:
 
 def _dead_air(card: list[Recording]) -> Iterator[str]:
     def is_dead(recording: Recording) -> bool:
-        return recording.lost_s > recording.heard_s
+        return recording.time.lost_s > recording.time.heard_s
 
     last = list(itertools.takewhile(is_dead, reversed(card)))[::-1]
     dead = list(filter(is_dead, card))
@@ -42,14 +38,14 @@ def _dead_air(card: list[Recording]) -> Iterator[str]:
         yield f"the microphone seems to have died, with little or no signal from {last[0].file} to the end."
     elif dead:
         yield f"there is little or no signal in {_count(dead, card)}. Check the microphone."
-    if patchy := [each for each in card if each.lost_s and not is_dead(each)]:
-        lost_s = sum(each.lost_s for each in patchy)
+    if patchy := [each for each in card if each.time.lost_s and not is_dead(each)]:
+        lost_s = sum(each.time.lost_s for each in patchy)
         yield f"{lost_s:,.1f} s are dead air or damage in {_count(patchy, card)}."
 
 
 def _dead_channels(card: list[Recording]) -> Iterator[str]:
-    for channels in dict.fromkeys(each.dead_channels for each in card if each.dead_channels):
-        dead = [each for each in card if each.dead_channels == channels]
+    for channels in dict.fromkeys(each.time.dead_channels for each in card if each.time.dead_channels):
+        dead = [each for each in card if each.time.dead_channels == channels]
         subject = (
             f"channels {channels.replace(' ', ', ')} have" if " " in channels else f"channel {channels} has"
         )
@@ -57,21 +53,27 @@ def _dead_channels(card: list[Recording]) -> Iterator[str]:
 
 
 def _clipping(card: list[Recording]) -> Iterator[str]:
-    if clipped := [each for each in card if each.clipped_s > _HEAVY_CLIPPING_SHARE * each.duration_s]:
+    if clipped := [
+        each for each in card if each.time.clipped_s > _HEAVY_CLIPPING_SHARE * each.time.duration_s
+    ]:
         yield f"there is heavy clipping in {_count(clipped, card)}. Lower the gain, or shield it from wind."
 
 
 def _clock(card: list[Recording]) -> Iterator[str]:
-    if unset := [each for each in card if "" < each.timestamp < _FIRST_LIKELY_YEAR]:
+    if unset := [each for each in card if "" < each.place.timestamp < str(FIRST_LIKELY_YEAR)]:
         yield (
-            f"the clock says {unset[0].timestamp[:4]} in {_count(unset, card)}. "
+            f"the clock says {unset[0].place.timestamp[:4]} in {_count(unset, card)}. "
             "It was probably never set, or lost its power."
         )
 
 
 def _battery(card: list[Recording]) -> Iterator[str]:
     # A clock that lost its power would put the last recordings first.
-    volts = [each.battery_v for each in card if each.battery_v and each.timestamp >= _FIRST_LIKELY_YEAR]
+    volts = [
+        each.headers.battery_v
+        for each in card
+        if each.headers.battery_v and each.place.timestamp >= str(FIRST_LIKELY_YEAR)
+    ]
     if count := min(_BATTERY_READINGS, len(volts) // 2):
         first_v, last_v = median(volts[:count]), median(volts[-count:])
         if last_v <= _FALLEN_BATTERY_SHARE * first_v:

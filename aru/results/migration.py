@@ -17,25 +17,31 @@ import msgspec
 
 from aru.results import guano, text
 from aru.results.clips import OPEN_SUFFIX, read_guano
+from aru.results.database import LedgerRow
 from aru.results.deployments import Deployment, Deployments
 from aru.results.folder import OutputFolder
-from aru.results.ledger import Ledger, LedgerRow
+from aru.results.ledger import Ledger
+from aru.results.notes import Notes
 from aru.results.records import (
     MICROPHONE,
     Detection,
     Effort,
+    FileRecord,
+    Headers,
     Notice,
+    Origin,
+    Output,
+    Place,
     Recording,
-    Sighting,
+    Time,
     TimedCall,
     detection_id,
     make_id,
+    timestamp_after,
 )
-from aru.results.tables import GUARDED
+from aru.results.views import GUARDED
 
 Cells = dict[str, str]
-# Is told of each thing that cannot be read: what sort of trouble it is, and where.
-OnTrouble = Callable[[str, object], None]
 
 _MAX_LINE_BYTES = 2**16
 # Longer than any run.
@@ -58,15 +64,16 @@ class TableImporter:
     A row that cannot be read costs no other row, and comes back from its clip if it has one.
     """
 
-    def __init__(self, folder: OutputFolder, ledger: Ledger, note: OnTrouble) -> None:
+    def __init__(self, folder: OutputFolder, ledger: Ledger, notes: Notes) -> None:
         self._folder = folder
         self._ledger = ledger
-        self._note = note
+        self._note = notes.add
         # Format 1 tied rows to their recording by "RUN:FILE".
-        self._numbers = dict[str, int](ledger.execute("SELECT run || ':' || file, recording FROM recordings"))
+        self._numbers = {f"{each.run}:{each.file}": each.recording for each in ledger.recordings()}
         self._replaced: set[str] = set()
         self._replaced_clips: list[str] = []
         self._latest = Recording()
+        self._deployed_run = 0
 
     def import_all(self) -> None:
         path = self._folder.path
@@ -78,12 +85,16 @@ class TableImporter:
         }
         self._import(path, "recordings", self._add_recording)
         self._import(path, "detections", self._add_detection)
-        self._import(path, "calls", partial(self._add_row, "calls", TimedCall))
-        self._import(path, "effort", partial(self._add_row, "effort", Effort))
-        self._import(path, "events", partial(self._add_row, "events", Notice))
+        self._import(path, "calls", partial(self._add_row, TimedCall))
+        self._import(path, "effort", partial(self._add_row, Effort))
+        self._import(path, "events", partial(self._add_row, Notice))
         self._finish_merge(merging)
         self._doubt_unsynced()
         self.import_clips()
+        deployments = self._ledger.deployments()
+        for recording in self._ledger.recordings() if deployments.rows else ():
+            excluded = deployments.excluded_time(recording, self._ledger.run(recording.run))
+            self._ledger.set_cover(recording, "excluded", excluded)
 
     def import_runs(self) -> None:
         deployments = None
@@ -93,9 +104,8 @@ class TableImporter:
                 msgspec.convert(record, _RunFields)
                 if not self._ledger.run(record["run"]):
                     self._ledger.add_run(record)
-                deployments = (
-                    msgspec.convert(record.get("deployments"), list[Deployment] | None) or deployments
-                )
+                if given := msgspec.convert(record.get("deployments"), list[Deployment] | None):
+                    deployments, self._deployed_run = given, record["run"]
             except (OSError, *_BAD_CELLS):
                 self._note("Records of runs that could not be read", path)
         if deployments:
@@ -103,37 +113,34 @@ class TableImporter:
 
     def import_clips(self) -> None:
         """Give a row to each finished clip that has none."""
-        ledger = self._ledger
-        ledger.execute("CREATE INDEX detections_by_clip ON detections (clip)")
-        ledger.execute("CREATE INDEX detections_by_score ON detections (score, start_s)")
-        for clip in self._replaced_clips:
-            if not ledger.value("SELECT 1 FROM detections WHERE clip = ?", clip):
-                ledger.execute("INSERT OR IGNORE INTO pending_clips VALUES (?, NULL)", clip)
+        ledger, listed, found = self._ledger, set(), set()
+        for recording in ledger.recordings():
+            for row in ledger.detections(recording):
+                listed.add(row.clip)
+                found.add(
+                    (row.score, row.start_s, recording.file, recording.source != "file" and recording.run)
+                )
+        for clip in set(self._replaced_clips) - listed:
+            if not ledger.is_pending(clip):
+                ledger.set_pending(clip, None)
         for path in _clips_under(self._folder.clips):
+            ledger.show_life()
             cell = text.one_line(self._folder.cell(path))
-            is_known = any(
-                ledger.value(f"SELECT 1 FROM {table} WHERE clip = ?", cell)
-                for table in ("detections", "pending_clips")
-            )
             # A FLAC whose unfinished WAV is still there may be cut short.
-            if not is_known and not path.with_suffix(OPEN_SUFFIX).exists():
+            if not (cell in listed or ledger.is_pending(cell) or path.with_suffix(OPEN_SUFFIX).exists()):
                 with suppress(KeyError, OSError, *_BAD_CELLS):
-                    self._add_stray(guano.cells_of(read_guano(path)) | {"clip": cell})
-        ledger.execute("DROP INDEX detections_by_clip")
-        ledger.execute("DROP INDEX detections_by_score")
-
-    def _add_stray(self, cells: Cells) -> None:
-        """Add a clip's row, unless it repeats another.
-
-        After a power cut, format 1 scored a file again and left the first try's clips with no rows.
-        """
-        place = (float(cells["score"]), float(cells["start_s"]), cells["file"], cells["run"])
-        if not self._ledger.value(
-            "SELECT 1 FROM detections JOIN recordings USING (recording) "
-            "WHERE score = ? AND start_s = ? AND file = ? AND (source = 'file' OR run = ?)",
-            *place,
-        ):
-            self._add_detection(cells)
+                    cells = guano.cells_of(read_guano(path)) | {"clip": cell}
+                    # After a power cut, format 1 scored a file again and left the first try's clips unlisted.
+                    is_live = cells["file"] in (MICROPHONE, *_STREAMS)
+                    key = (
+                        float(cells["score"]),
+                        float(cells["start_s"]),
+                        cells["file"],
+                        is_live and int(cells["run"]),
+                    )
+                    if key not in found:
+                        self._add_detection(cells)
+                        found.add(key)
 
     def read_detection(self, cells: Cells) -> tuple[Recording, Detection]:
         """A detection and its recording, which is added if it is new. Raises ValueError for a bad row."""
@@ -167,49 +174,56 @@ class TableImporter:
                 self._note("Rows left out", f"{path}, line {number}: {error}")
 
     def _add_recording(self, cells: Cells) -> None:
-        recording, key = _record(Recording, cells), _key(cells)
-        run = self._run_of(cells)
-        is_stream = not recording.stamp and recording.file in _STREAMS
-        recording = recording._replace(source="stream" if is_stream else "file")
+        recording, run = _recording(cells), self._run_of(cells)
+        if not recording.origin.stamp and recording.file in _STREAMS:
+            recording = recording._replace(source="stream")
         if "id" not in cells:
             recording = recording._replace(
-                recorded_timestamp=recording.timestamp,
+                headers=Headers(recorded_timestamp=recording.place.timestamp),
                 assumed_zone=run.get("zone") or "",
-                audit_share=run.get("audit_share", 0),
+                output=recording.output._replace(audit_share=run.get("audit_share", 0)),
             )
             recording = Deployments().place(recording, run)
-        self._put(key, recording)
+        self._put(_key(cells), recording)
 
     def _put(self, key: str, recording: Recording) -> None:
-        run, file = recording.run, recording.file
+        run, file, origin = recording.run, recording.file, recording.origin
         recording = recording._replace(id=recording.id or make_id("r", self._identity(), run, file))
         # A row may be there twice. If its recording is known only by its detections, it fills that in.
-        known = next(self._ledger.recordings("id = ?", recording.id), Recording())
+        known = self._ledger.recording_by_id(recording.id) or Recording()
         self._latest = self._ledger.put(recording._replace(recording=known.recording))
-        self._numbers[key] = self._latest.recording
+        self._numbers[key] = number = self._latest.recording
         if recording.source == "file":
-            seen = Sighting(
-                recording.name, "", recording.stamp, recording.path or file, self._latest.recording
-            )
-            self._ledger.add("files", seen)
+            self._ledger.add(FileRecord(recording.name, "", origin.stamp, origin.path or file, number))
 
     def _recording_of(self, cells: Cells) -> Recording:
-        key, file = _key(cells), cells.get("file", MICROPHONE)
-        if key not in self._numbers:
-            row = _record(Recording, {name: cells.get(name, "") for name in _OF_THE_RECORDING})
-            source: Any = "microphone" if file == MICROPHONE else "stream" if file in _STREAMS else "file"
-            start = row.timestamp_at(-float(cells.get("start_s", 0)))
-            row = row._replace(
-                id=cells.get("recording_id", ""), source=source, file=file, recorded_timestamp=start
-            )
-            if any(self._ledger.recordings("id = ?", row.id)):
-                row = row._replace(id="")
-            placed = Deployments().place(row, self._run_of(cells))
-            given = {name: getattr(row, name) for name in ("recorder", "site", "latitude", "longitude")}
-            self._put(key, placed._replace(**{name: value for name, value in given.items() if value}))
+        if (key := _key(cells)) not in self._numbers:
+            self._put(key, self._implied_recording(cells))
         elif self._latest.recording != self._numbers[key]:
-            [self._latest] = self._ledger.recordings("recording = ?", self._numbers[key])
+            self._latest = self._ledger.recording(self._numbers[key])
         return self._latest
+
+    def _implied_recording(self, cells: Cells) -> Recording:
+        """A recording that has no row of its own, from one of its detections or minutes."""
+        file, run, given = cells.get("file", MICROPHONE), self._run_of(cells), _record(Place, cells)
+        source: Any = "microphone" if file == MICROPHONE else "stream" if file in _STREAMS else "file"
+        key = cells.get("recording_id", "")
+        key = "" if self._ledger.recording_by_id(key) else key
+        start = timestamp_after(given.timestamp, -float(cells.get("start_s", 0)))
+        recording = Recording(0, key, run["run"], source, file, headers=Headers(recorded_timestamp=start))
+        placed = Deployments().place(recording, run)
+        # The row's time is the true one. Before format 3, only a later table corrected a microphone's.
+        if source != "microphone" or run.get("format_version", 1) > 2 or self._deployed_run > run["run"]:
+            deployments = self._ledger.deployments()
+            for row in deployments.rows_of(recording, run):
+                on_clock = Headers(recorded_timestamp=timestamp_after(start, row.clock_offset_s))
+                trial = deployments.place(recording._replace(headers=on_clock), run)
+                if trial.place.deployment_lines == str(row.line):
+                    placed = trial
+        stated: Any = {
+            name: value for name, value in given._asdict().items() if value and name != "timestamp"
+        }
+        return placed._replace(place=placed.place._replace(**stated))
 
     def _run_of(self, cells: Cells) -> Any:
         """The record of a row's run. If that is lost, one is made from what the row says."""
@@ -222,20 +236,19 @@ class TableImporter:
         recording, row = self.read_detection(cells)
         if "model" not in self._ledger.run(recording.run):
             # The run's record is lost, so its rows speak for it.
-            model = (cells.get("model"), cells.get("threshold"), recording.run)
-            self._ledger.execute("UPDATE runs SET model = ?, threshold = ? WHERE run = ?", *model)
+            self._ledger.name_model_of_run(recording.run, cells.get("model"), cells.get("threshold"))
             names: Any = {name: cells[name] for name in ("recorder", "site") if cells.get(name)}
-            self._ledger.put(recording._replace(**names))
-        self._ledger.add("detections", row)
+            self._ledger.put(recording._replace(place=recording.place._replace(**names)))
+        self._ledger.add(row)
 
-    def _add_row(self, table: str, kind: type[TimedCall | Effort | Notice], cells: Cells) -> None:
+    def _add_row(self, kind: type[TimedCall | Effort | Notice], cells: Cells) -> None:
         row: Any = _record(kind, cells)
         if kind is Effort and row.clock not in _CLOCKS:
             raise ValueError("it is cut short")
         recording = self._recording_of(cells)
         if kind is TimedCall:
             row = row._replace(channel=self._channel_of(cells, recording))
-        self._ledger.add(table, row._replace(recording=recording.recording))
+        self._ledger.add(row._replace(recording=recording.recording))
 
     def _channel_of(self, cells: Cells, recording: Recording) -> int:
         """A row's channel, or else its run's, since format 1 scored one channel in a run."""
@@ -260,22 +273,18 @@ class TableImporter:
                     clip = "_2.".join(clip.rsplit(".", 1))
                 self._add_detection(cells | {"clip": clip})
             if all(each.startswith("clips/") and ".." not in each for each in (clip, staged)):
-                ledger.execute(
-                    "REPLACE INTO pending_clips VALUES (?, ?)", clip, self._folder.cell(merging / staged)
-                )
+                ledger.set_pending(clip, self._folder.cell(merging / staged))
 
         self._import(merging, "detections", add)
-        ledger.execute("DELETE FROM calls WHERE recording = ?", recording.recording)
-        self._import(merging, "calls", partial(self._add_row, "calls", TimedCall))
+        ledger.delete_calls(recording, [(0, _MAX_LENGTH_S)])
+        self._import(merging, "calls", partial(self._add_row, TimedCall))
 
     def _doubt_unsynced(self) -> None:
         """Format 1 noted how many of a run's recordings had reached the disk. The rest are scored again."""
         with suppress(FileNotFoundError, NotADirectoryError, ValueError):
             run, safe = map(int, (self._folder.staging / "checkpoint").read_bytes().split())
-            later = "SELECT recording FROM recordings WHERE run = ? ORDER BY recording LIMIT -1 OFFSET ?"
-            self._ledger.execute(
-                f"UPDATE recordings SET complete = 0 WHERE recording IN ({later})", run, safe
-            )
+            for recording in sorted(self._ledger.recordings_of_run(run))[safe:]:
+                self._ledger.put(recording._replace(time=recording.time._replace(complete=0)))
 
 
 class _RunFields(msgspec.Struct):
@@ -293,11 +302,23 @@ class _RunFields(msgspec.Struct):
     zone: str | None = None
 
 
-_OF_THE_RECORDING = ("run", "timestamp", "recorder", "site", "latitude", "longitude")
-
-
 def _key(cells: Cells) -> str:
     return f"{cells.get('run') or 0}:{cells.get('file', MICROPHONE)}"
+
+
+def _recording(cells: Cells) -> Recording:
+    own = (
+        0,
+        cells.get("id", ""),
+        int(cells.get("run") or 0),
+        "file",
+        cells["file"],
+        cells.get("assumed_zone", ""),
+    )
+    parts: dict[str, Any] = {
+        kind.__name__.lower(): _record(kind, cells) for kind in (Origin, Headers, Place, Time, Output)
+    }
+    return Recording(*own, **parts)  # type: ignore[arg-type]
 
 
 def _record(kind: type[LedgerRow], cells: Cells) -> LedgerRow:

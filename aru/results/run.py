@@ -3,7 +3,6 @@
 import itertools
 import json
 import logging
-import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -13,18 +12,28 @@ from typing import Any
 
 import aru
 from aru.audio.source import Source
-from aru.detectors.loading import speech_model_for
+from aru.detectors.loading import is_shipped, speech_model_for
 from aru.detectors.model import SPEECH_THRESHOLD
+from aru.detectors.model_file import ModelFile
 from aru.errors import AruError
 from aru.pipeline.loop import Detector
 from aru.results import disk, text
 from aru.results.accounts import Totals
-from aru.results.deployments import Deployment, Deployments, with_headers
+from aru.results.deployments import Deployment, headers_of
 from aru.results.deployments_file import read_deployments
 from aru.results.earlier_runs import differences, holds_unmuted_clips, refuse_mixing, runs_at_other_thresholds
 from aru.results.folder import FOLDER_FORMAT, OutputFolder
-from aru.results.records import MICROPHONE, PendingRows, Recording, RunRecord, make_id, timestamp_after
-from aru.results.repair import LIVE_PREFIX, open_store
+from aru.results.opening import LIVE_PREFIX, open_store
+from aru.results.records import (
+    MICROPHONE,
+    Headers,
+    Output,
+    PendingRows,
+    Recording,
+    RunRecord,
+    make_id,
+    timestamp_after,
+)
 from aru.results.score_table import ScoreTable
 from aru.results.settings import RunSettings, RunSetup
 from aru.results.space import Space
@@ -34,10 +43,6 @@ from aru.results.writer import ProgressEvent, SourceWriter
 ThresholdCheck = Callable[[Store, RunRecord], None]
 
 log = logging.getLogger(__name__)
-
-
-class OutputError(AruError):
-    """The output cannot be written now, but perhaps later."""
 
 
 class Run:
@@ -59,14 +64,16 @@ class Run:
             check_threshold(store, record)
         scores = settings.scores and ScoreTable(settings.scores, waits=not settings.is_live)
         self.scores = stack.enter_context(scores) if scores else None
-        if last := ledger.value("SELECT max(run) FROM recordings"):
+        if last := max(ledger.runs_with_recordings(), default=0):
             # The check has its own words for the threshold.
             same = {"threshold": record["threshold"]} if check_threshold else {}
             self._mention_earlier_runs({**ledger.run(last), **same}, record)
         record = _begin_run(store, record, given)
         self.other_thresholds = runs_at_other_thresholds(ledger, record)
         self.number: int = record["run"]
-        self.setup = RunSetup(detector, settings, record, ledger.deployments())
+        self.setup = RunSetup(detector, settings, record, store.deployments)
+        self.microphone = Recording()
+        _keep_model(self.folder, detector.model.file)
         self.space = Space(
             settings.out, settings.reserve_mb, store.delete_oldest if settings.delete_oldest else None
         )
@@ -89,23 +96,23 @@ class Run:
 
     def add_microphone(self, start: datetime) -> Recording:
         """The recording that holds all of its takes and minutes."""
-        started = text.timestamp(start)
-        recording = self._add(Recording(source="microphone", file=MICROPHONE, recorded_timestamp=started))
+        headers = Headers(recorded_timestamp=text.timestamp(start))
+        self.microphone = self._add(Recording(source="microphone", file=MICROPHONE, headers=headers))
         for name in "effort", "events":
             self.store.tables[name].is_wanted = True
         self.store.publish()
-        name_unplaced(self.store, f"recording = {recording.recording}")
-        return recording
+        name_unplaced(self.store, self.microphone.recording)
+        return self.microphone
 
-    def process_take(self, source: Source, microphone: Recording) -> Iterator[ProgressEvent]:
-        writer = self._live_writer(source, microphone, self.totals)
+    def process_take(self, source: Source) -> Iterator[ProgressEvent]:
+        writer = self._live_writer(source, self.microphone, self.totals)
         yield from writer.process()
-        self._save(microphone, writer.found)
+        self._save(self.microphone, writer.found)
 
     def process_stream(self, source: Source) -> Iterator[ProgressEvent]:
         """Write straight into the folder, as suits sound that cannot be heard again."""
-        recording = Recording(source="stream", file=text.path_cell(source.name), is_open=1)
-        recording = self._add(with_headers(recording, source))
+        file = text.path_cell(source.name)
+        recording = self._add(Recording(source="stream", file=file, is_open=1, headers=headers_of(source)))
         writer, failure = self._live_writer(source, recording, Totals()), None
         try:
             yield from writer.process()
@@ -114,23 +121,33 @@ class Run:
         self.store.ledger.put(writer.recording(is_complete=not failure)._replace(is_open=0))
         self._save(recording, writer.found)
         self.totals.add(writer.totals)
-        name_unplaced(self.store, f"recording = {recording.recording}")
+        name_unplaced(self.store, recording.recording)
         if failure:
             raise failure
+
+    def correct_clock(self, recording_id: str, step_s: float, clock: str) -> None:
+        """Move a microphone's times once the clock is put right. `clock` says whether they are verified."""
+        store, ledger = self.store, self.store.ledger
+        # There is none if the recording is on another drive.
+        if old := ledger.recording_by_id(recording_id):
+            ledger.set_clock(old, clock)
+            headers = Headers(recorded_timestamp=timestamp_after(old.headers.recorded_timestamp, step_s))
+            new = store.deployments.place(old._replace(headers=headers), ledger.run(old.run))
+            store.amend(old, new._replace(has_old_guano=1))
+            if old.id == self.microphone.id:
+                self.microphone = new
+        store.commit()
+        store.refresh_guano()
+        store.publish()
 
     def _add(self, recording: Recording) -> Recording:
         ledger, settings = self.store.ledger, self.setup.settings
         key = make_id("r", ledger.identity, self.number, recording.file)
-        while any(ledger.recordings("id = ?", key)):
+        while ledger.recording_by_id(key):
             key = make_id("r", key)
-        recording = recording._replace(
-            id=key, run=self.number, audit_share=settings.audit_share, assumed_zone=settings.zone
-        )
-        recording = self.setup.deployments.place(recording, self.setup.run)
-        if recording.source == "microphone":
-            # Its rows follow the clock as it is. An offset is taken off them when a table is next given.
-            recording = recording._replace(timestamp=recording.recorded_timestamp)
-        recording = ledger.put(recording)
+        output = Output(audit_share=settings.audit_share)
+        recording = recording._replace(id=key, run=self.number, assumed_zone=settings.zone, output=output)
+        recording = self.store.put(self.setup.deployments.place(recording, self.setup.run))
         self.store.commit()
         return recording
 
@@ -175,7 +192,7 @@ def open_run(
     Files may have another threshold than the folder's only if there is a `check_threshold`, and it passes.
     """
     given = read_deployments(settings.deployments) if settings.deployments else None
-    with _as_output_errors(settings.out), ExitStack() as stack:
+    with ExitStack() as stack:
         store = stack.enter_context(open_store(OutputFolder(settings.out), bool(on_busy), on_busy))
         yield Run(store, detector, settings, given, stack, totals or Totals(), check_threshold)
 
@@ -185,20 +202,15 @@ def redeploy(out: Path, table: Path) -> tuple[int, int]:
     given, folder = read_deployments(table), OutputFolder(out)
     if not (folder.manifest.exists() or folder.ledger.exists()):
         raise AruError(f"{out} holds no results. Give the earlier run's --out, or recordings to score.")
-    with _as_output_errors(out), open_store(folder) as store:
+    with open_store(folder) as store:
         _begin_run(store, _stamp_of_run(), given)
-        total = store.ledger.value("SELECT count(*) FROM recordings")
+        total = sum(1 for _ in store.ledger.recordings())
         return total - name_unplaced(store), total
 
 
-def name_unplaced(store: Store, where: str = "1") -> int:
-    """Warn of the recordings that match no deployment, or several. Gives their number."""
-    if not store.ledger.value("SELECT count(*) FROM deployments"):
-        return 0
-    groups = store.ledger.execute(
-        "SELECT recorder, deployment_lines, count(*), min(file) FROM recordings "
-        f"WHERE {where} AND (deployment_lines = '' OR deployment_lines LIKE '% %') GROUP BY 1, 2"
-    ).fetchall()
+def name_unplaced(store: Store, number: int | None = None) -> int:
+    """Warn of the recordings, or the one, that match no deployment or several. Gives how many they are."""
+    groups = store.ledger.unplaced(number) if store.deployments.rows else []
     for recorder, lines, count, file in groups:
         rows = f"lines {' and '.join(lines.split())}" if lines else "no row"
         log.warning(
@@ -211,17 +223,13 @@ def name_unplaced(store: Store, where: str = "1") -> int:
 def _begin_run(store: Store, description: RunRecord, given: list[Deployment] | None) -> RunRecord:
     """Its number orders runs whatever the clock says. New deployments are applied to earlier results."""
     folder, ledger = store.folder, store.ledger
-    numbers = itertools.count((ledger.value("SELECT max(run) FROM runs") or 0) + 1)
+    numbers = itertools.count(max((run["run"] for run in ledger.runs()), default=0) + 1)
     number = next(each for each in numbers if not folder.run_file(each).exists())
     content = json.dumps({"run": number, **description, "deployments": given}, indent=2, default=str)
     record: RunRecord = json.loads(content)
     ledger.add_run(record)
     if given:
-        ledger.set_deployments(given)
-        deployments = Deployments(given)
-        for (each,) in ledger.execute("SELECT recording FROM recordings").fetchall():
-            [recording] = ledger.recordings("recording = ?", each)
-            store.amend(recording, deployments.place(recording, ledger.run(recording.run)))
+        store.redeploy(given)
     store.commit()
     folder.runs.mkdir(exist_ok=True)
     disk.replace_text(folder.run_file(number), content + "\n")
@@ -231,20 +239,12 @@ def _begin_run(store: Store, description: RunRecord, given: list[Deployment] | N
     return record
 
 
-@contextmanager
-def _as_output_errors(out: Path) -> Iterator[None]:
-    """Sources report their own faults as AruError, so an OSError here is the output's. It ends the run."""
-    remedy = "Check that the drive is present, writable and not full, or choose another place for the output."
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise OutputError(f"Cannot write to {error.filename or out}: {error.strerror}. {remedy}") from error
-    except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
-            remedy = "Close the program that has it open."
-        raise OutputError(f"Cannot write to {OutputFolder(out).ledger}: {error}. {remedy}") from error
+def _keep_model(folder: OutputFolder, file: ModelFile) -> None:
+    path = folder.model_copy(file.sha256())
+    if not (path.exists() or is_shipped(file)):
+        file.write(draft := folder.staging / path.name)
+        disk.sync_drive(folder.path)
+        disk.move(draft, path)
 
 
 def _stamp_of_run() -> dict[str, Any]:
@@ -276,20 +276,3 @@ def _speech_description(detector: Detector) -> dict[str, object]:
         "speech_model_sha256": file.sha256(),
         "speech_threshold": file.settings[SPEECH_THRESHOLD],
     }
-
-
-def correct_clock(store: Store, recording_id: str, step_s: float, clock: str) -> None:
-    """Move a recording's times once the clock is put right. `clock` says whether they are now verified."""
-    ledger = store.ledger
-    # There is none if the recording is on another drive.
-    for old in list(ledger.recordings("id = ?", recording_id)):
-        for table in "detections", "effort", "events":
-            ledger.execute(f"UPDATE {table} SET clock = ? WHERE recording = ?", clock, old.recording)
-        start = timestamp_after(old.recorded_timestamp, step_s)
-        placed = ledger.deployments().place(old._replace(recorded_timestamp=start), ledger.run(old.run))
-        store.amend(old, placed._replace(timestamp=start))
-        ledger.execute("UPDATE recordings SET has_old_guano = 1 WHERE recording = ?", old.recording)
-        store.outdate(*store.tables)
-    store.commit()
-    store.refresh_guano()
-    store.publish()

@@ -1,5 +1,5 @@
 -- The ledger, which docs/reference/ledger.md describes column by column. Folders in the field hold this
--- schema, so a change to it needs a higher user_version and a step that brings older ledgers up to date.
+-- schema, so a change to it needs a higher user_version and a step in upgrade.sql.
 
 CREATE TABLE runs (
     run INTEGER PRIMARY KEY, model TEXT, model_sha256 TEXT, threshold REAL, channel INTEGER, record TEXT
@@ -13,14 +13,15 @@ CREATE TABLE recordings (
     serial TEXT, battery_v REAL, temperature_c REAL,
     recorded_timestamp TEXT, recorded_latitude REAL, recorded_longitude REAL, assumed_zone TEXT,
     has_old_guano INTEGER, is_open INTEGER,
-    lost_s REAL, skipped_s REAL, clipped_s REAL, channels INTEGER, dead_channels TEXT
+    lost_s REAL, skipped_s REAL, clipped_s REAL, channels INTEGER, dead_channels TEXT,
+    repeated_s REAL, repeats TEXT, opening INTEGER, is_hidden INTEGER
 );
 CREATE INDEX recordings_with_old_guano ON recordings (recording) WHERE has_old_guano;
 
 CREATE TABLE detections (
     detection INTEGER PRIMARY KEY, recording INTEGER REFERENCES recordings ON DELETE CASCADE, id TEXT,
     start_s REAL, end_s REAL, timestamp TEXT, label TEXT, score REAL, clip TEXT, clock TEXT, muted_s REAL,
-    is_open INTEGER, channel INTEGER
+    is_open INTEGER, channel INTEGER, size_bytes INTEGER
 );
 CREATE INDEX detections_by_recording ON detections (recording);
 
@@ -38,7 +39,10 @@ CREATE INDEX scores_by_recording ON scores (recording);
 -- Of files: each window's exact score, channel, speech and calls, as pipeline/replay.py packs them.
 CREATE TABLE verdicts (recording INTEGER PRIMARY KEY REFERENCES recordings ON DELETE CASCADE, packed BLOB);
 
--- Detections that others have replaced, and whose marks those take over.
+-- Of files: what their sound is known by, as audio/signature.py packs it.
+CREATE TABLE signatures (recording INTEGER PRIMARY KEY REFERENCES recordings ON DELETE CASCADE, packed BLOB);
+
+-- Detections that others have replaced. They give the span of a mark that has only its id.
 CREATE TABLE former_detections (
     recording_id TEXT, id TEXT, start_s REAL, end_s REAL, label TEXT, score REAL,
     PRIMARY KEY (recording_id, id, end_s)
@@ -48,6 +52,7 @@ CREATE TABLE intervals (
     recording INTEGER REFERENCES recordings ON DELETE CASCADE, start_s REAL, end_s REAL, kind TEXT
 );
 CREATE INDEX intervals_by_recording ON intervals (recording);
+CREATE INDEX intervals_left_out ON intervals (recording) WHERE kind IN ('repeated', 'excluded');
 
 CREATE TABLE effort (
     minute INTEGER PRIMARY KEY, recording INTEGER, timestamp TEXT, heard_s REAL, lost_s REAL, off_s REAL,
@@ -61,7 +66,7 @@ CREATE TABLE events (
 
 CREATE TABLE deployments (
     line INTEGER PRIMARY KEY, serial TEXT, folder TEXT, site TEXT, recorder TEXT, latitude REAL,
-    longitude REAL, timezone TEXT, clock_offset_s REAL, first_time TEXT, end_time TEXT
+    longitude REAL, timezone TEXT, clock_offset_s REAL, first_time TEXT, end_time TEXT, exclude INTEGER
 );
 
 -- Everywhere that a recording has been seen.
@@ -85,4 +90,23 @@ CREATE TABLE bookmarks (
 -- Hashes of the Raven and Audacity tables as they were written, which tells them from someone's corrections.
 CREATE TABLE selection_tables (digest TEXT PRIMARY KEY, threshold REAL) WITHOUT ROWID;
 
-PRAGMA user_version = 2;
+-- The species and the audit know a recording by its id, which outlasts scoring it again.
+CREATE TABLE species (
+    recording_id TEXT, start_s REAL, end_s REAL, common_name TEXT, scientific_name TEXT, confidence REAL,
+    clip TEXT, is_audit INTEGER, live_timestamp TEXT, clock TEXT, source TEXT
+);
+CREATE INDEX species_by_recording ON species (recording_id, start_s);
+
+CREATE TABLE audit_draws (draw INTEGER PRIMARY KEY, model_sha256 TEXT);
+
+CREATE TABLE audit_chances (
+    draw INTEGER, recording_id TEXT, first INTEGER, until INTEGER, threshold REAL, audit_share REAL,
+    chances BLOB
+);
+
+CREATE TABLE audit_windows (
+    id TEXT UNIQUE, draw INTEGER, recording_id TEXT, position INTEGER, start_s REAL, step INTEGER,
+    stratum INTEGER, stretch TEXT, clip TEXT, hasbird INTEGER, marks_table INTEGER
+);
+
+PRAGMA user_version = 3;

@@ -43,7 +43,7 @@ def write_selections(
     """
     taken: set[Path] = set()
     renamed = []
-    for recording in ledger.recordings("source != 'microphone' AND duration_s > 0"):
+    for recording in (each for each in ledger.recordings() if each.time.duration_s):
         if form is SelectionFormat.RAVEN:
             content = _tabbed(_raven_rows(recording, _boxes(ledger, recording), band_hz))
         else:
@@ -59,7 +59,7 @@ def write_selections(
                 break
         taken.add(path)
         threshold = ledger.run(recording.run).get("threshold")
-        ledger.execute("REPLACE INTO selection_tables VALUES (?, ?)", _digest(recording, content), threshold)
+        ledger.tables.note_selection_table(_digest(recording, content), threshold)
         if old != content:
             disk.replace_bytes(path, content)
             renamed += [path] * (copy > 1 and old is None)
@@ -71,8 +71,8 @@ def write_selections(
 
 def _is_outdated(ledger: Ledger, recording: Recording, content: bytes) -> bool:
     """Whether it is just as it was written for this recording at another threshold."""
-    sql = "SELECT 1 FROM selection_tables WHERE digest = ? AND threshold != ?"
-    return bool(ledger.value(sql, _digest(recording, content), ledger.run(recording.run).get("threshold")))
+    threshold = ledger.run(recording.run).get("threshold")
+    return ledger.tables.was_written_at_another(_digest(recording, content), threshold)
 
 
 def _digest(recording: Recording, content: bytes) -> str:
@@ -81,7 +81,7 @@ def _digest(recording: Recording, content: bytes) -> str:
 
 def _boxes(ledger: Ledger, recording: Recording) -> list[Detection | TimedCall]:
     """Each call of a named target, and each segment that holds no call."""
-    calls = list(ledger.select(TimedCall, "calls", "recording = ? ORDER BY start_s", recording.recording))
+    calls = ledger.calls(recording)
     middles_s = sorted((call.start_s + call.end_s) / 2 for call in calls)
     segments = (
         row
@@ -95,7 +95,7 @@ def _raven_rows(
     recording: Recording, boxes: list[Detection | TimedCall], band_hz: tuple[float, float]
 ) -> Iterator[Iterable[object]]:
     yield _RAVEN_COLUMNS
-    edges_hz = [float(min(edge_hz, recording.rate_hz / 2)) for edge_hz in band_hz]
+    edges_hz = [float(min(edge_hz, recording.origin.rate_hz / 2)) for edge_hz in band_hz]
     name = text.cell(PurePath(recording.file).name)
     for number, box in enumerate(boxes, 1):
         span = text.seconds(box.start_s), text.seconds(box.end_s)

@@ -10,14 +10,15 @@ from aru.pipeline.speech import SpeechMode
 from aru.results.deployments import Deployments
 from aru.results.records import RunRecord
 
-ClipFormat = Literal["wav", "flac", "none"]
+# With "auto", clips of compressed files are FLAC, and all others are WAV.
+ClipFormat = Literal["auto", "wav", "flac", "none"]
 
 
 @dataclass(frozen=True)
 class RunSettings:
     out: Path
     scores: Path | None = None
-    clips: ClipFormat = "wav"
+    clips: ClipFormat = "auto"
     speech: SpeechMode = "mute"
     reserve_mb: float | None = None
     delete_oldest: bool = False

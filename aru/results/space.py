@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from aru.results.folder import OutputFolder
+
 # Enough for the ledger and tables of a busy season.
 _DEFAULT_RESERVE_BYTES = 500_000_000
 _MAX_DEFAULT_RESERVE_SHARE = 0.1
@@ -31,12 +33,14 @@ class Space:
         self, path: Path, reserve_mb: float | None, make_room: Callable[[float, float], None] | None = None
     ) -> None:
         self.is_full = False
-        self._path = path
+        self._path, self._clips = path, OutputFolder(path).clips
         self._reserve_bytes = reserve_bytes(path, reserve_mb)
         self._make_room = make_room
 
     def free_bytes(self) -> int:
-        return shutil.disk_usage(self._path).free
+        # The clips may be a link to another drive, and then both need room.
+        places = (self._path, self._clips) if self._clips.is_symlink() else (self._path,)
+        return min(shutil.disk_usage(place).free for place in places)
 
     def has_room(self, size_bytes: int) -> bool:
         # Once full, wait for real room, or each freed block would become a scrap of a clip.

@@ -1,39 +1,20 @@
-"""The ledger's table of species, which a folder has once `aru species` has run, and species.csv."""
+"""What a species classifier heard and named, in the ledger."""
 
-import codecs
+import json
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from aru.results import text
-from aru.results.folder import OutputFolder
-from aru.results.ledger import Ledger
-from aru.results.records import AUDIT_LABEL, Detection, Recording, timestamp_after
-from aru.results.tables import Bookmark, Table, line
-
-SPECIES_TABLE = "species"
-# By the recording's id and not its number, so that the rows outlast scoring it again.
-_SCHEMA = (
-    """CREATE TABLE IF NOT EXISTS species (
-        recording_id TEXT, start_s REAL, end_s REAL, common_name TEXT, scientific_name TEXT, confidence REAL,
-        clip TEXT, is_audit INTEGER, live_timestamp TEXT, clock TEXT, source TEXT
-    )""",
-    "CREATE INDEX IF NOT EXISTS species_by_recording ON species (recording_id, start_s)",
-    # Recordings that have gained clips since the classifier heard them.
-    "CREATE TABLE IF NOT EXISTS unclassified (recording_id TEXT PRIMARY KEY)",
-)
-_COLUMNS = (
-    "file start_s end_s timestamp common_name scientific_name confidence clip recorder site latitude "
-    "longitude clock is_audit recording_id"
-)
+from aru.results.database import Database
+from aru.results.records import AUDIT_LABEL, Detection, Recording
 
 
 class SpeciesRow(NamedTuple):
     recording_id: str
     start_s: float
     end_s: float
-    # Empty in a row which says only that the classifier heard the clip and found nothing.
+    # Empty in a row which says only that the classifier heard this span.
     common_name: str
     scientific_name: str
     confidence: float
@@ -47,44 +28,65 @@ class SpeciesRow(NamedTuple):
     source: str
 
 
-def has_species(ledger: Ledger) -> bool:
-    return bool(ledger.value("SELECT 1 FROM sqlite_master WHERE name = ?", SPECIES_TABLE))
+class JoinCounts(NamedTuple):
+    rows: int
+    species: int
+    clips: int
 
 
-def follow_clips(
-    ledger: Ledger, old: Recording, recording: Recording, detections: Sequence[Detection]
-) -> None:
-    """After a recording is cut again, give each row the clip that now holds its middle."""
-    if recording.kept_s > old.kept_s:
-        ledger.execute("REPLACE INTO unclassified VALUES (?)", recording.id)
-    sql = "SELECT rowid, (start_s + end_s) / 2 FROM species WHERE recording_id = ?"
-    for number, middle_s in ledger.execute(sql, recording.id).fetchall():
-        index = bisect_right(detections, middle_s, key=attrgetter("start_s")) - 1
-        row = detections[index] if index >= 0 and middle_s < detections[index].end_s else Detection()
-        cells = row.clip, row.label == AUDIT_LABEL, number
-        ledger.execute("UPDATE species SET clip = ?, is_audit = ? WHERE rowid = ?", *cells)
+class SpeciesRows:
+    def __init__(self, database: Database) -> None:
+        self._db = database
 
+    def any(self) -> bool:
+        return bool(self._db.value("SELECT 1 FROM species LIMIT 1"))
 
-class SpeciesTable(Table):
-    def __init__(self, folder: OutputFolder, ledger: Ledger) -> None:
-        for statement in _SCHEMA:
-            ledger.execute(statement)
-        super().__init__(SPECIES_TABLE, folder, ledger)
-        self.is_wanted = True
+    def of(self, recording: Recording) -> list[SpeciesRow]:
+        return list(self._db.select(SpeciesRow, "species", "recording_id = ?", recording.id))
 
-    def _lines(self, after: Bookmark) -> Iterator[tuple[int, bytes]]:
-        if not after.size_bytes:
-            yield 0, codecs.BOM_UTF8 * after.has_bom + line(_COLUMNS.split())
-        rows = self._ledger.execute(
-            "SELECT s.rowid, r.file, r.timestamp, r.recorder, r.site, r.latitude, r.longitude, s.* "
-            "FROM species s CROSS JOIN recordings r ON r.id = s.recording_id "
-            "WHERE s.rowid > ? AND common_name != '' AND clip != '' ORDER BY s.rowid",
-            after.last_row,
+    def follow_clips(self, recording: Recording, detections: Sequence[Detection]) -> None:
+        """After a recording's clips have changed, give each row the clip that now holds its middle."""
+        sql = "SELECT rowid, (start_s + end_s) / 2 FROM species WHERE recording_id = ?"
+        for number, middle_s in self._db.execute(sql, recording.id).fetchall():
+            index = bisect_right(detections, middle_s, key=attrgetter("start_s")) - 1
+            row = detections[index] if index >= 0 and middle_s < detections[index].end_s else Detection()
+            cells = row.clip, row.label == AUDIT_LABEL, number
+            self._db.execute("UPDATE species SET clip = ?, is_audit = ? WHERE rowid = ?", *cells)
+
+    def move(self, row: Detection, old_id: str, new_id: str, shift_s: float) -> None:
+        """Hand a clip's rows to another recording, in which the same sound lies that much later."""
+        self._db.execute(
+            "UPDATE species SET recording_id = ?1, start_s = start_s + ?2, end_s = end_s + ?2 "
+            "WHERE recording_id = ?3 AND clip = ?4",
+            *(new_id, shift_s, old_id, row.clip),
         )
-        for number, file, start, recorder, site, latitude, longitude, *cells in rows:
-            row = SpeciesRow._make(cells)
-            time = row.live_timestamp or timestamp_after(start, row.start_s)
-            names = text.cell(row.common_name), text.cell(row.scientific_name)
-            heard = (file, text.seconds(row.start_s), text.seconds(row.end_s), time, *names, row.confidence)
-            place = (text.cell(recorder), text.cell(site), latitude, longitude)
-            yield number, line([*heard, row.clip, *place, row.clock, row.is_audit, row.recording_id])
+
+    def begin_join(self) -> None:
+        """New rows wait in a temporary table, which SQLite keeps on disk however many they are."""
+        self._db.execute("CREATE TEMP TABLE joined AS SELECT * FROM species LIMIT 0")
+
+    def offer(self, rows: Iterable[SpeciesRow]) -> None:
+        self._db.execute_many(f"INSERT INTO joined VALUES (?{', ?' * (len(SpeciesRow._fields) - 1)})", rows)
+
+    def finish_join(self) -> JoinCounts:
+        """The offered rows take the place of any earlier ones of the same clips.
+
+        A newer version of a table omits the clips in which it now finds nothing, so it replaces all of the
+        older. A table that only has the same name, and is all of other clips, is no such version.
+        """
+        is_redone = "(recording_id, clip) IN (SELECT recording_id, clip FROM joined WHERE common_name = '')"
+        older = f"SELECT source FROM species WHERE {is_redone} INTERSECT SELECT source FROM joined"
+        sources = json.dumps([source for (source,) in self._db.execute(older)])
+        self._db.execute(
+            f"DELETE FROM species WHERE {is_redone} OR source IN (SELECT value FROM json_each(?))", sources
+        )
+        last = self._db.value("SELECT coalesce(max(rowid), 0) FROM species")
+        # The same call may be in a Raven table, a CSV and a combined table. Only some name it in Latin.
+        columns = ", ".join(SpeciesRow._fields).replace("scientific_name", "max(scientific_name)")
+        self._db.execute(
+            f"INSERT INTO species SELECT {columns} FROM joined GROUP BY clip, round(start_s, 2), common_name "
+            "ORDER BY clip, start_s, confidence DESC"
+        )
+        counts = "count(*), count(DISTINCT common_name), count(DISTINCT clip)"
+        sql = f"SELECT {counts} FROM species WHERE rowid > ? AND common_name != ''"
+        return JoinCounts._make(self._db.execute(sql, last).fetchone())

@@ -4,23 +4,33 @@ The commit decides. A clip that was staged and never committed has no row, and i
 that was committed is listed as pending, so the next run moves it if this one was cut off.
 """
 
-import itertools
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain, count
 from pathlib import PurePath
 
 from aru.audio.start_time import parse_zone
 from aru.results import disk, guano, text
 from aru.results.clips import clip_stem, read_guano, update_guano
+from aru.results.deployments import Deployment, Deployments
 from aru.results.folder import OutputFolder
 from aru.results.ledger import Ledger
-from aru.results.records import Detection, FormerDetection, PendingRows, Recording, detection_id
-from aru.results.species import SPECIES_TABLE, SpeciesTable, follow_clips, has_species
-from aru.results.tables import COLUMNS, Table
+from aru.results.records import (
+    Detection,
+    FormerDetection,
+    Interval,
+    PendingRows,
+    Recording,
+    Scores,
+    TimedCall,
+    detection_id,
+)
+from aru.results.tables import Table
+from aru.results.views import COLUMNS
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +40,20 @@ class Store:
         self.folder = folder
         self.ledger = ledger
         self.tables = {name: Table(name, folder, ledger) for name in COLUMNS}
-        if has_species(ledger):
-            self.tables[SPECIES_TABLE] = SpeciesTable(folder, ledger)
+        self.deployments = ledger.deployments()
         # Names that this transaction gives, in one letter case as on exFAT, and names that it frees.
         self._taken: set[str] = set()
         self._freed: set[str] = set()
         # Spares a search from 1 for each of thousands of recordings that share a name.
         self._next_copy: dict[str, int] = {}
+
+    def put(self, recording: Recording) -> Recording:
+        """Add or update a recording, with the time of it that the deployments exclude."""
+        stored = self.ledger.put(recording)
+        excluded = self.deployments.excluded_time(stored, self.ledger.run(stored.run))
+        if excluded.spans or recording.recording:
+            self.ledger.set_cover(stored, "excluded", excluded)
+        return stored
 
     def add(
         self, recording: Recording, found: PendingRows, ids: Mapping[tuple[float, str], str] | None = None
@@ -47,49 +64,53 @@ class Store:
             known = (ids or {}).get((round(row.start_s, 2), row.label))
             clip = row.clip and self._claim_name(recording, row)
             stored.append(row._replace(recording=number, id=known or detection_id(recording, row), clip=clip))
-            self.ledger.add("detections", stored[-1])
-        for table, rows in ("calls", found.calls), ("scores", found.scores), ("intervals", found.intervals):
-            for each in rows:
-                self.ledger.add(table, each._replace(recording=number))
-        if found.verdicts:
-            self.ledger.execute("INSERT INTO verdicts VALUES (?, ?)", number, found.verdicts)
+            self.ledger.add(stored[-1])
+        for other in chain[TimedCall | Scores | Interval](found.calls, found.scores, found.intervals):
+            self.ledger.add(other._replace(recording=number))
+        self.ledger.add_packed(recording, found.verdicts, found.signature)
         self.tables["calls"].is_wanted |= found.has_targets
         return stored
 
-    def replace(self, old: Recording, new: Recording, found: PendingRows) -> Recording:
-        """With all its rows and clips. Gives the new one as stored."""
-        earlier = self.ledger.detections(old)
-        for row in earlier:
+    def delete_detections(self, recording: Recording, rows: Sequence[Detection]) -> None:
+        """With their clips. Their spans are remembered, for marks that have only an id."""
+        for row in rows:
             self._drop_clip(row.clip)
-        self.missing_clips.pop(old.recording, None)
-        self.ledger.execute("DELETE FROM recordings WHERE recording = ?", old.recording)
+            self.ledger.delete_detection(row)
+            self.ledger.add_former(
+                FormerDetection(recording.id, row.id, row.start_s, row.end_s, row.label, row.score)
+            )
+        if missing := self.missing_clips.get(recording.recording):
+            gone = {row.clip for row in rows}
+            missing[:] = [clip for clip in missing if clip not in gone]
         self._next_copy.clear()
-        self.outdate("detections", "recordings", "calls")
-        new = self.ledger.put(new)
-        stored = self.add(new, found, {(round(row.start_s, 2), row.label): row.id for row in earlier})
-        unchanged = {(row.id, row.end_s) for row in stored}
-        for row in earlier:
-            if (row.id, row.end_s) not in unchanged:
-                former = FormerDetection(new.id, row.id, row.start_s, row.end_s, row.label, row.score)
-                self.ledger.execute("REPLACE INTO former_detections VALUES (?, ?, ?, ?, ?, ?)", *former)
-        if SPECIES_TABLE in self.tables:
-            follow_clips(self.ledger, old, new, stored)
-            self.outdate(SPECIES_TABLE)
-        return new
+        self.outdate("detections", "recordings", "calls", "species")
 
     def amend(self, old: Recording, new: Recording) -> None:
         """Change what is known of a recording, and with it the times and GUANO of all its findings."""
         if new == old:
             return
-        if new.timestamp != old.timestamp and new.source == "microphone":
-            move_times(self.ledger, old, new)
-        elif new.timestamp != old.timestamp:
-            for table in "detections", "calls", "scores":
-                sql = f"UPDATE {table} SET timestamp = timestamp_after(?, start_s) WHERE recording = ?"
-                self.ledger.execute(sql, new.timestamp, new.recording)
-        tags = [(e.timestamp, e.recorder, e.site, e.latitude, e.longitude, e.serial) for e in (old, new)]
-        self.ledger.put(new._replace(has_old_guano=old.has_old_guano or tags[0] != tags[1]))
+        if new.place.timestamp != old.place.timestamp and new.source == "microphone":
+            self.ledger.move_times(new, partial(_moved, old, new))
+        elif new.place.timestamp != old.place.timestamp:
+            self.ledger.time_from_start(new)
+        old_tags, new_tags = (
+            (each.place._replace(deployment_lines=""), each.headers.serial) for each in (old, new)
+        )
+        self.put(new._replace(has_old_guano=old.has_old_guano or old_tags != new_tags))
         self.outdate(*self.tables)
+
+    def redeploy(self, rows: Sequence[Deployment]) -> None:
+        """Place every recording by a new table of deployments."""
+        before, self.deployments = self.deployments, Deployments(rows)
+        self.ledger.set_deployments(rows)
+        has_exclusions = any(row.exclude for row in (*before.rows, *rows))
+        for recording in map(self.ledger.recording, self.ledger.recording_numbers()):
+            placed = self.deployments.place(recording, self.ledger.run(recording.run))
+            self.amend(recording, placed)
+            if has_exclusions and placed == recording:
+                self.put(recording)
+        if has_exclusions:
+            self.outdate(*self.tables)
 
     def outdate(self, *tables: str) -> None:
         for name in tables:
@@ -101,7 +122,7 @@ class Store:
         if self._taken and not is_synced:
             disk.sync_drive(self.folder.path)
         self.ledger.commit()
-        pending = self.ledger.execute("SELECT clip, staged FROM pending_clips ORDER BY staged").fetchall()
+        pending = self.ledger.pending_clips()
         touched: set[PurePath] = set()
         for clip, staged in pending:
             path = self.folder.path / clip
@@ -112,14 +133,14 @@ class Store:
                 if path.exists() and not (self.folder.path / staged).stat().st_size:
                     continue
                 self.folder.make_folder(path.parent)
-                (self.folder.path / staged).replace(path)
+                disk.move(self.folder.path / staged, path)
             touched.update(PurePath(clip).parents)
         if pending:
             for parent in touched:
                 with suppress(FileNotFoundError):
                     disk.sync_folder(self.folder.path / parent)
             # The next commit takes this along. Until then, doing the same moves again would do no harm.
-            self.ledger.execute("DELETE FROM pending_clips")
+            self.ledger.clear_pending()
         self._taken.clear()
         self._freed.clear()
 
@@ -138,8 +159,8 @@ class Store:
         self.ledger.finish()
 
     def refresh_guano(self) -> None:
-        """Of the clips whose recording was amended. Call after a commit."""
-        recordings, failed = self.ledger.recordings("has_old_guano"), []
+        """Rewrite the GUANO of clips whose recording's time or site changed. Call after a commit."""
+        recordings, failed = self.ledger.recordings_with_old_guano(), []
         for recording in recordings:
             for row in self.ledger.detections(recording):
                 self.ledger.show_life()
@@ -147,12 +168,12 @@ class Store:
                     path = self.folder.path / row.clip
                     fields = guano.describe(row, recording, self.ledger.run(recording.run))
                     try:
-                        rate = str(recording.rate_hz or read_guano(path).get("Samplerate", ""))
+                        rate = str(recording.origin.rate_hz or read_guano(path).get("Samplerate", ""))
                         length = text.seconds(row.end_s - row.start_s)
                         update_guano(path, {**fields, "Samplerate": rate, "Length": length})
                     except (PermissionError, ValueError):
                         failed.append(path)
-        if self.ledger.execute("UPDATE recordings SET has_old_guano = 0 WHERE has_old_guano").rowcount:
+        if self.ledger.note_guano_refreshed():
             disk.sync_drive(self.folder.path)
         self.ledger.commit()
         if failed:
@@ -162,22 +183,22 @@ class Store:
             )
 
     def delete_oldest(self, needed_bytes: float, wanted_bytes: float) -> None:
-        """By the order of the rows, which no step of the clock can change. Nothing is deleted in vain."""
+        """Delete the oldest clips, but none unless that frees the bytes that are needed."""
         self.commit()
         oldest, total_bytes, needed_count = [], 0, 0
-        for row, clip in self.ledger.execute("SELECT rowid, clip FROM detections WHERE clip != ''"):
-            if self.folder.holds_clip(clip):
-                oldest.append((row, clip))
-                total_bytes += (self.folder.path / clip).stat().st_size
+        for row in self.ledger.detections_with_clips():
+            if self.folder.holds_clip(row.clip):
+                oldest.append(row)
+                total_bytes += (self.folder.path / row.clip).stat().st_size
                 needed_count = needed_count or len(oldest) * (total_bytes >= needed_bytes)
                 if total_bytes >= wanted_bytes:
                     break
         else:
             del oldest[needed_count:]
         if oldest:
-            for row, clip in oldest:
-                self.ledger.execute("UPDATE detections SET clip = '' WHERE rowid = ?", row)
-                self._drop_clip(clip)
+            for row in oldest:
+                self.ledger.forget_clip(row)
+                self._drop_clip(row.clip)
             self.outdate("detections")
             self.commit()
             self.publish()
@@ -187,9 +208,9 @@ class Store:
     def missing_clips(self) -> dict[int, list[str]]:
         """By recording: those that have a row, and that someone has deleted or moved."""
         missing: dict[int, list[str]] = {}
-        for recording, clip in self.ledger.execute("SELECT recording, clip FROM detections WHERE clip != ''"):
-            if not os.path.exists(f"{self.folder.path}/{clip}"):  # noqa: PTH110
-                missing.setdefault(recording, []).append(clip)
+        for row in self.ledger.detections_with_clips():
+            if not os.path.exists(f"{self.folder.path}/{row.clip}"):  # noqa: PTH110
+                missing.setdefault(row.recording, []).append(row.clip)
         return missing
 
     @cached_property
@@ -199,14 +220,15 @@ class Store:
 
     def _drop_clip(self, clip: str) -> None:
         if clip:
-            self.ledger.execute("REPLACE INTO pending_clips VALUES (?, NULL)", clip)
+            self.ledger.set_pending(clip, None)
+            self._taken.discard(clip.casefold())
             self._freed.add(clip)
 
     def _claim_name(self, recording: Recording, row: Detection) -> str:
         """The first of STEM, STEM_2 and so on that is free. A staged clip's name ends in its number."""
         staged, _, suffix = row.clip.removesuffix(".part").rpartition(".")
         stem = clip_stem(recording, row, int(staged.rpartition("-")[2]))
-        for copy in itertools.count(self._next_copy.get(stem, 1)):
+        for copy in count(self._next_copy.get(stem, 1)):
             clip = f"{stem}{f'_{copy}' * (copy > 1)}.{suffix}"
             # A microphone's names hold the run's number, so it need not look through a season's clips.
             is_listed = not row.clock and clip.casefold() in self._missing_names
@@ -216,20 +238,12 @@ class Store:
         if copy > 1:
             self._next_copy[stem] = copy + 1
         self._taken.add(clip.casefold())
-        self.ledger.execute("REPLACE INTO pending_clips VALUES (?, ?)", clip, row.clip)
+        self.ledger.set_pending(clip, row.clip)
         return clip
 
 
-def move_times(ledger: Ledger, old: Recording, new: Recording) -> None:
-    """Shift a microphone's times as far as its start moved. They follow its clock, and not its samples."""
-    step = datetime.fromisoformat(new.timestamp) - datetime.fromisoformat(old.timestamp)
-    zone = parse_zone(new.assumed_zone) if new.assumed_zone else None
-
-    def moved(timestamp: str) -> str:
-        time = datetime.fromisoformat(timestamp) + step
-        return text.timestamp(time.astimezone(zone or time.tzinfo))
-
-    ledger.define("moved", moved)
-    for table in "detections", "calls", "scores", "effort", "events":
-        sql = f"UPDATE {table} SET timestamp = moved(timestamp) WHERE recording = ? AND timestamp != ''"
-        ledger.execute(sql, new.recording)
+def _moved(old: Recording, new: Recording, timestamp: str) -> str:
+    """A microphone's time, shifted as far as its start. They follow its clock, and not its samples."""
+    step = datetime.fromisoformat(new.place.timestamp) - datetime.fromisoformat(old.place.timestamp)
+    time = datetime.fromisoformat(timestamp) + step
+    return text.timestamp(time.astimezone(parse_zone(new.assumed_zone) if new.assumed_zone else time.tzinfo))

@@ -1,64 +1,21 @@
 """The CSV tables, which are views of the ledger: written from it, and never read for their rows."""
 
 import codecs
-import csv
-import io
 import logging
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO
 
-from aru.results import disk, text
+from aru.results import disk
 from aru.results.folder import OutputFolder
 from aru.results.ledger import Ledger
+from aru.results.records import Bookmark
+from aru.results.views import COLUMNS, line
 
-# Later versions may add columns only at the end.
-COLUMNS = {
-    "detections": "file start_s end_s timestamp label score clip model threshold run recorder site clock "
-    "muted_s id latitude longitude recording_id channel",
-    "recordings": "file timestamp duration_s kept_s size_bytes kept_bytes rate_hz run complete clips path "
-    "stamp audio_crc replaces muted_s id recorder site latitude longitude serial battery_v temperature_c "
-    "audit_share deployment_lines recorded_timestamp recorded_latitude recorded_longitude assumed_zone "
-    "lost_s skipped_s clipped_s channels dead_channels",
-    "calls": "file start_s end_s timestamp label score run recorder site recording_id channel",
-    "effort": "timestamp heard_s lost_s off_s kept_s level_dbfs peak_dbfs clipped_samples overflows free_mb "
-    "fault run recorder site clock muted_s",
-    "events": "timestamp level message run recorder site clock",
-}
-_ELSEWHERE = {
-    **{name: f"r.{name}" for name in ("file", "run", "recorder", "site", "latitude", "longitude")},
-    **{"recording_id": "r.id", "model": "runs.model", "threshold": "runs.threshold", "replaces": "''"},
-}
-_LISTED = {
-    "detections": "NOT t.is_open",
-    "effort": "NOT t.is_open",
-    "recordings": "NOT t.is_open AND t.source != 'microphone' AND t.duration_s > 0",
-}
-GUARDED = ("label", "model", "recorder", "site", "serial", "message", "assumed_zone")
-_FORMATS: dict[str, Callable[[Any], str]] = {
-    **dict.fromkeys(GUARDED, text.cell),
-    **dict.fromkeys(("start_s", "end_s", "detections.muted_s"), text.seconds),
-    **dict.fromkeys(
-        ("heard_s", "effort.lost_s", "off_s", "effort.kept_s", "effort.muted_s"), "{:.2f}".format
-    ),
-    **dict.fromkeys(("level_dbfs", "peak_dbfs", "free_mb"), "{:.1f}".format),
-    "score": "{:.6f}".format,
-}
 _BLOCK_BYTES = 2**16
 
 log = logging.getLogger(__name__)
-
-
-class Bookmark(NamedTuple):
-    name: str
-    last_row: int = 0
-    size_bytes: int = 0
-    crc: int = 0
-    # Excel needs a byte order mark to show accents. It trips some programs, so plain ASCII goes without.
-    has_bom: int = 0
-    # Whether rows that were written have since changed.
-    is_outdated: int = 0
 
 
 class Table:
@@ -69,11 +26,10 @@ class Table:
         self._name = name
         self._folder = folder
         self._ledger = ledger
-        self._bookmark = self._saved = next(
-            ledger.select(Bookmark, "bookmarks", "name = ?", name), Bookmark(name)
-        )
-        # Otherwise it is made with its first row.
-        self.is_wanted = name == "detections" or bool(self._bookmark.size_bytes) or self.path.exists()
+        self._bookmark = self._saved = ledger.tables.bookmark(name)
+        # Otherwise it is made with its first row. Species are lost with the ledger, so their table is left.
+        is_there = self.path.exists() and name != "species"
+        self.is_wanted = name == "detections" or bool(self._bookmark.size_bytes) or is_there
         self.was_set_aside = self._is_blocked = False
         self._left_as: tuple[int, int] | None = None
 
@@ -88,7 +44,7 @@ class Table:
 
     def save_bookmark(self) -> None:
         if self._bookmark != self._saved:
-            self._ledger.execute("REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?, ?)", *self._bookmark)
+            self._ledger.tables.save_bookmark(self._bookmark)
             self._saved = self._bookmark
 
     def update(self) -> None:
@@ -122,7 +78,7 @@ class Table:
         with self.path.open("rb") as file:
             for done in range(0, bookmark.size_bytes, _BLOCK_BYTES):
                 crc = zlib.crc32(file.read(min(_BLOCK_BYTES, bookmark.size_bytes - done)), crc)
-            return crc == bookmark.crc and _holds_no_more(file, (line for _, line in self._lines(bookmark)))
+            return crc == bookmark.crc and _holds_no_more(file, (each for _, each in self._lines(bookmark)))
 
     def _append(self, is_untouched: bool) -> bool:
         if is_untouched and not any(self._lines(self._bookmark)):
@@ -168,38 +124,20 @@ class Table:
         """All that follows the bookmark. None if that needs a byte order mark that the file lacks."""
         last_row, crc = bookmark.last_row, bookmark.crc
         file.seek(bookmark.size_bytes)
-        for row, line in self._lines(bookmark):
-            if not (bookmark.has_bom or line.isascii()):
+        for row, content in self._lines(bookmark):
+            if not (bookmark.has_bom or content.isascii()):
                 return None
-            file.write(line)
-            last_row, crc = row, zlib.crc32(line, crc)
+            file.write(content)
+            last_row, crc = row, zlib.crc32(content, crc)
         size_bytes = file.truncate()
         disk.sync(file)
         return bookmark._replace(last_row=last_row, size_bytes=size_bytes, crc=crc)
 
     def _lines(self, after: Bookmark) -> Iterator[tuple[int, bytes]]:
         """With the number of each one's row in the ledger."""
-        name, columns = self._name, COLUMNS[self._name].split()
         if not after.size_bytes:
-            yield 0, codecs.BOM_UTF8 * after.has_bom + line(columns)
-        rows = self._ledger.execute(
-            f"SELECT t.rowid, {', '.join(_ELSEWHERE.get(each, f't.{each}') for each in columns)} "
-            f"FROM {name} t CROSS JOIN recordings r USING (recording) JOIN runs ON runs.run = r.run "
-            f"WHERE t.rowid > ? AND {_LISTED.get(name, 1)} ORDER BY t.rowid",
-            after.last_row,
-        )
-        formats = [_FORMATS.get(f"{name}.{each}") or _FORMATS.get(each, str) for each in columns]
-        for row, *cells in rows:
-            yield (
-                row,
-                line("" if cell is None else form(cell) for form, cell in zip(formats, cells, strict=True)),
-            )
-
-
-def line(cells: Iterable[object]) -> bytes:
-    buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerow(cells)
-    return buffer.getvalue().encode()
+            yield 0, codecs.BOM_UTF8 * after.has_bom + line(COLUMNS[self._name].split())
+        yield from self._ledger.tables.lines(self._name, after.last_row)
 
 
 def with_bom_for_excel(table: bytes) -> bytes:

@@ -3,8 +3,10 @@
 import random
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from aru.audio.dead_air import Health
+from aru.audio.samples import Encoding, to_pcm16
 from aru.audio.source import Portion, Source
 from aru.audio.windows import HOP_S
 from aru.pipeline.loop import Heard, Scored
@@ -13,7 +15,7 @@ from aru.pipeline.scoring import Window
 from aru.pipeline.segments import Ended, Kept, Muted
 from aru.results import disk, guano, text
 from aru.results.accounts import TimeAccounts, Totals
-from aru.results.clips import OPEN_SUFFIX, OpenClip
+from aru.results.clips import OPEN_SUFFIX, OpenClip, fits_flac
 from aru.results.folder import OutputFolder
 from aru.results.records import (
     AUDIT_LABEL,
@@ -57,7 +59,14 @@ class SourceWriter:
         self.found, self.totals = PendingRows(), totals
         self._setup, self._settings = setup, setup.settings
         self._folder = OutputFolder(setup.settings.out)
-        self._recording = recording._replace(rate_hz=source.format.rate_hz)
+        audio, clips = source.format, setup.settings.clips
+        origin = recording.origin._replace(rate_hz=audio.rate_hz, channels=audio.channels)
+        self._recording = recording._replace(origin=origin)
+        wants_flac = clips == "flac" or (clips == "auto" and source.compression != "none")
+        # A lossy codec decodes to floats, which FLAC cannot hold, and 16 bits are finer than its own errors.
+        is_rounded = wants_flac and source.compression == "lossy" and audio.encoding.is_float
+        self._clip_audio = replace(audio, encoding=Encoding.PCM_16) if is_rounded else audio
+        self._is_flac = wants_flac and fits_flac(self._clip_audio)
         self._source = source
         self._accounts = TimeAccounts(source.format)
         self._stems = stems
@@ -67,7 +76,7 @@ class SourceWriter:
         # The segment that is still growing.
         self._row: Detection | None = None
         self._clip: OpenClip | None = None
-        self._frames = self._muted_frames = self._synced_frames = 0
+        self._frames = self._muted_frames = self._synced_frames = self._kept_frames = 0
         self._unsaved_calls_s: float | None = None
 
     def process(
@@ -81,7 +90,7 @@ class SourceWriter:
         source, rate_hz, kept_frames = self._source, self._source.format.rate_hz, 0
         try:
             for event in self._setup.detector.listen(
-                source, self._recording.audit_share, self._settings.speech, draw, verdicts
+                source, self._recording.output.audit_share, self._settings.speech, draw, verdicts
             ):
                 match event:
                     case Heard():
@@ -116,20 +125,22 @@ class SourceWriter:
 
     def recording(self, is_complete: bool) -> Recording:
         """The recording's row with the totals so far, which must be of this source alone."""
-        totals, bytes_per_s = self.totals, self._source.format.bytes_per_s
+        totals, audio, recording = self.totals, self._source.format, self._recording
         clips: ClipCoverage = "some" if totals.dropped_s else "all"
-        return self._accounts.of(self._recording)._replace(
-            kept_s=round(totals.kept_bytes / bytes_per_s, 7),
-            muted_s=round(totals.muted_s, 7),
-            size_bytes=self._accounts.frames.total() * self._source.format.frame_bytes,
-            kept_bytes=totals.kept_bytes,
-            complete=int(is_complete),
-            clips="none" if self._settings.clips == "none" and totals.segments else clips,
+        return recording._replace(
+            origin=recording.origin._replace(size_bytes=self._accounts.frames.total() * audio.frame_bytes),
+            time=self._accounts.time()._replace(muted_s=round(totals.muted_s, 7), complete=int(is_complete)),
+            output=recording.output._replace(
+                kept_s=round(self._kept_frames / audio.rate_hz, 7),
+                kept_bytes=self._kept_frames * audio.frame_bytes,
+                clips="none" if self._settings.clips == "none" and totals.segments else clips,
+            ),
         )
 
     def _timestamp_at(self, offset_s: float) -> str:
-        take = self._source.take
-        return text.timestamp(take.time_at(offset_s)) if take else self._recording.timestamp_at(offset_s)
+        if take := self._source.take:
+            return self._recording.true_timestamp(take.time_at(offset_s))
+        return self._recording.timestamp_at(offset_s)
 
     def _account(self, portion: Portion) -> None:
         audio, frames = self._source.format, portion.end_frame - portion.start_frame
@@ -211,17 +222,18 @@ class SourceWriter:
         )
         if with_clip and not self._clip:
             part = self._folder.staging / (next(self._stems) + OPEN_SUFFIX)
-            self._clip = OpenClip.create(part, audio, self._guano(self._row))
+            self._clip = OpenClip.create(part, self._clip_audio, self._guano(self._row))
         if self._clip:
             if kept.is_muted:
                 # Before the silence, so that the header of a clip that is cut off never says too little.
                 self._clip.update(self._guano(self._row))
-            self._clip.write(kept.samples)
+            self._clip.write(kept.samples if self._clip_audio is audio else to_pcm16(kept.samples))
         if self._save and self._frames - self._synced_frames >= _SYNC_S * audio.rate_hz:
             self._sync(self._row)
         if with_clip or not wants_clip:
             self.totals.kept_s += size_bytes / audio.bytes_per_s
-            self.totals.kept_bytes += size_bytes
+            self.totals.kept_bytes += size_bytes * (not with_clip)
+            self._kept_frames += len(kept.samples)
         else:
             self.totals.dropped_s += size_bytes / audio.bytes_per_s
 
@@ -252,19 +264,20 @@ class SourceWriter:
         row, clip = self._row, self._clip
         if not row:
             return
-        is_flac = bool(clip and clip.fits_flac and self._settings.clips == "flac")
         if clip:
             clip.update(self._guano(row))
             clip.seal()
-            if is_flac:
+            if self._is_flac:
                 clip.write_flac(durable=bool(self._save))
             elif self._save:
                 self._sync(row)
             clip.close()
-            row = row._replace(clip=self._folder.cell(clip.path(".flac") if is_flac else clip.part))
+            path = clip.path(".flac") if self._is_flac else clip.part
+            row = row._replace(clip=self._folder.cell(path), size_bytes=path.stat().st_size)
+            self.totals.kept_bytes += row.size_bytes
         self.found.detections.append(row)
         self._save_rows()
-        if clip and is_flac:
+        if clip and self._is_flac:
             clip.part.unlink()
         self._row = self._clip = None
         self._frames = self._muted_frames = self._synced_frames = 0

@@ -3,15 +3,25 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from aru.errors import AruError
-from aru.labels.birdnet import COMMON, END, FILE_OFFSET, SCIENTIFIC, START, audio_of, span_in_audio_s
-from aru.labels.table import TABLE_SUFFIXES, Row, WrongTable, read_table
+from aru.labels.birdnet import (
+    COMMON,
+    END,
+    FILE_OFFSET,
+    SCIENTIFIC,
+    START,
+    audio_of,
+    rejoined,
+    span_in_audio_s,
+)
+from aru.labels.table import TABLE_SUFFIXES, Row, WrongTable, table_rows
 from aru.results import text
 from aru.results.folder import TABLES, OutputFolder
-from aru.survey.records import Notes
+from aru.results.notes import Notes
 
 # What an empty Raven table holds in place of a species.
 _NOTHING = "nocall"
@@ -34,26 +44,26 @@ class Prediction(NamedTuple):
     line: int
 
 
-def read_predictions(paths: Sequence[Path], notes: Notes) -> dict[Path, list[Prediction]]:
-    """The predictions by table, from tables and from folders of them."""
-    found = {}
+def read_predictions(paths: Sequence[Path], notes: Notes) -> Iterator[Prediction]:
+    """The predictions of tables and of folders of them, table by table, and never all in memory."""
+    if missing := [path for path in paths if not path.exists()]:
+        raise AruError(
+            f"There is no {missing[0]}. Give BirdNET-Analyzer's output folder, or one of its tables."
+        )
+    tables = 0
     for path in paths:
-        if not path.exists():
-            raise AruError(
-                f"There is no {path}. Give BirdNET-Analyzer's output folder, or one of its tables."
-            )
         for table in _tables_under(path) if path.is_dir() else [path]:
             try:
-                found[table] = _read(table)
+                yield from _read(table)
+                tables += 1
             except WrongTable as error:
                 if table == path:
                     raise AruError(f"{error} It must be BirdNET-Analyzer's Raven table or CSV.") from error
                 notes.add("Files passed over, which are not BirdNET's Raven or CSV tables in UTF-8", table)
-    if not found:
+    if not tables:
         raise AruError(
             f"{paths[0]} holds none of BirdNET-Analyzer's tables. Run it with --rtype table or csv."
         )
-    return found
 
 
 def _tables_under(folder: Path) -> Iterator[Path]:
@@ -66,26 +76,31 @@ def _tables_under(folder: Path) -> Iterator[Path]:
                 yield path
 
 
-def _read(table: Path) -> list[Prediction]:
-    rows = read_table(table, START, END, [COMMON], ["Confidence"])
-    own_audio = _TABLE_ENDING.sub("", table.absolute().as_posix())
-    is_combined = len(set(map(audio_of, rows))) > 1
-    predictions = [_prediction(row, own_audio, is_combined) for row in rows]
-    return predictions or [Prediction(own_audio, 0, 0, "", "", 0, table, 0)]
+def _read(table: Path) -> Iterator[Prediction]:
+    own_audio, first_audio = _TABLE_ENDING.sub("", table.absolute().as_posix()), None
+    for row in table_rows(table, START, END, [COMMON], ["Confidence"], regroup=rejoined):
+        audio = audio_of(row)
+        first_audio = audio if first_audio is None else first_audio
+        if audio != first_audio and row.text("Begin Time (s)") and not row.text(FILE_OFFSET):
+            raise row.error(
+                f"the table is of several files, and this row has no {FILE_OFFSET}. Add that column."
+            )
+        scientific_name = _plain(row.text(SCIENTIFIC))
+        if not (name := _plain(row.text(COMMON)) or scientific_name):
+            raise row.error("Common name is empty. Fill it in, or delete the row.")
+        names = "" if name == _NOTHING else name, scientific_name
+        audio = _without_suffix(audio) or own_audio
+        yield Prediction(audio, *span_in_audio_s(row), *names, _confidence(row), table, row.line)
+    if first_audio is None:
+        yield Prediction(own_audio, 0, 0, "", "", 0, table, 0)
 
 
-def _prediction(row: Row, own_audio: str, is_combined: bool) -> Prediction:
-    start_s, end_s = span_in_audio_s(row)
-    if is_combined and row.text("Begin Time (s)") and not row.text(FILE_OFFSET):
-        raise row.error(f"the table is of several files, and this row has no {FILE_OFFSET}. Add that column.")
-    name, scientific_name = (_plain(row.text(each)) for each in (COMMON, SCIENTIFIC))
-    if not name:
-        raise row.error("Common name is empty. Fill it in, or delete the row.")
-    audio = re.sub(r"\.\w{3,4}$", "", audio_of(row).replace("\\", "/")) or own_audio
-    names = "" if name == _NOTHING else name, scientific_name
-    return Prediction(audio, start_s, end_s, *names, _confidence(row), row.path, row.line)
+@lru_cache(maxsize=1)
+def _without_suffix(audio: str) -> str:
+    return re.sub(r"\.\w{3,4}$", "", audio.replace("\\", "/"))
 
 
+@lru_cache(maxsize=8192)
 def _plain(name: str) -> str:
     """A name with plain single spaces, so that a space of another kind does not make another species."""
     return text.one_line(" ".join(name.split()))

@@ -8,7 +8,7 @@ from pathlib import Path
 from aru.audio.finding import is_hidden_folder
 from aru.errors import AruError
 from aru.results.folder import OutputFolder
-from aru.survey.records import Notes
+from aru.results.notes import Notes
 
 
 def find_folders(paths: Sequence[Path], notes: Notes | None = None) -> list[OutputFolder]:

@@ -1,6 +1,6 @@
 """What is read from an output folder."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,6 +17,13 @@ class Station(NamedTuple):
     recorder: str
 
 
+class Gate(NamedTuple):
+    """What decided which sound was kept. Bird time can be compared only under the same one."""
+
+    model: str
+    threshold: float | None
+
+
 class Provenance(NamedTuple):
     """Where one recording comes from."""
 
@@ -28,6 +35,10 @@ class Provenance(NamedTuple):
     zone: tzinfo | None
     # The species or sounds that its model looked for. There are none for a model of all birds.
     targets: tuple[str, ...]
+    gate: Gate
+    recording_id: str
+    # The recordings that hold the same sound, each with how far into this one it begins.
+    same_sound: tuple[tuple[str, float], ...] = ()
 
     def __str__(self) -> str:
         return f"{self.file} of {self.station.recorder}"
@@ -68,17 +79,16 @@ class Finding:
     score: float
     clip: ClipFile | None
     muted_s: float
-    # The time in flagged windows, of which an audit clip has none.
+    # The channel that scored highest, counted from 1.
+    channel: int
+    # The spans of its flagged windows, and their seconds that were heard. An audit clip has none.
+    flagged_s: tuple[tuple[float, float], ...]
     bird_s: HourlySeconds
     # Whether that was worked out from the clip's length, for want of the windows' scores.
     is_estimate: bool
     named: tuple[NamedSound, ...]
-    # Whether a species classifier's tables speak of it, if only to say that they found nothing.
+    # Whether a species classifier is known to have heard all that was flagged in it.
     is_classified: bool
-    # Whether its recording has gained clips since then.
-    awaits_classifier: bool
-    # The detections that it took the place of, each with whether it had the same best window.
-    formers: tuple[tuple[str, bool], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +99,7 @@ class Stretch:
     start: datetime | None
     heard_s: float
     lost_s: float
-    # Left out on purpose, by a schedule or a trigger.
+    # Left out on purpose, by a schedule, a trigger or the deployments.
     off_s: float
     # The part of what was heard that held speech.
     muted_s: float
@@ -98,17 +108,3 @@ class Stretch:
     is_live: bool = False
     is_unverified: bool = False
     fault: str = ""
-
-
-@dataclass
-class Notes:
-    """What could not be used, counted by kind, with the first case of each."""
-
-    cases: dict[str, tuple[int, str]] = field(default_factory=dict)
-
-    def add(self, kind: str, case: object) -> None:
-        count, first = self.cases.get(kind) or (0, str(case))
-        self.cases[kind] = count + 1, first
-
-    def lines(self) -> list[str]:
-        return [f"{kind}: {count:,}. The first: {first}" for kind, (count, first) in self.cases.items()]

@@ -1,11 +1,12 @@
 """Joining a species classifier's results on our clips back to recorder, site and true time."""
 
 import os
-import sqlite3
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import groupby
+from operator import attrgetter
 from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple
@@ -13,13 +14,13 @@ from typing import NamedTuple
 from aru.errors import AruError
 from aru.pipeline.segments import MIN_SEGMENT_S
 from aru.results import text
-from aru.results.folder import FolderInUse, OutputFolder
+from aru.results.folder import OutputFolder
+from aru.results.notes import Notes
+from aru.results.opening import open_store
 from aru.results.records import AUDIT_LABEL, Detection, timestamp_after
-from aru.results.repair import open_store
-from aru.results.species import SPECIES_TABLE, SpeciesRow, SpeciesTable
+from aru.results.species import SpeciesRow
 from aru.results.store import Store
 from aru.survey.birdnet import Prediction
-from aru.survey.records import Notes
 
 _ROUNDING_S = 0.01
 
@@ -38,41 +39,46 @@ class _ListedClip(NamedTuple):
     recording_id: str
     row: Detection
 
+    @property
+    def names(self) -> list[str]:
+        return _last_first(f"{self.store.folder.path.as_posix()}/{self.row.clip.rpartition('.')[0]}")
+
+    @property
+    def folder(self) -> tuple[Store, str]:
+        return self.store, self.row.clip.rpartition("/")[0]
+
+    @property
+    def is_too_short(self) -> bool:
+        return self.row.end_s - self.row.start_s < MIN_SEGMENT_S - 1e-5
+
 
 def join_species(
-    folders: Sequence[OutputFolder], predictions: Mapping[Path, list[Prediction]], notes: Notes
+    folders: Sequence[OutputFolder], predictions: Iterable[Prediction], notes: Notes
 ) -> list[JoinSummary]:
-    with _as_aru_errors(), ExitStack() as stack:
+    with ExitStack() as stack:
         stores = [stack.enter_context(open_store(folder, takes_over=True)) for folder in folders]
-        clips = _ClipIndex(stores)
-        sources = {table: text.one_line(os.path.realpath(table)) for table in predictions}
-        # The same call may be in a Raven table, a CSV and a combined table.
-        found: defaultdict[Store, dict[object, SpeciesRow]] = defaultdict(dict)
-        for each in (each for listed in predictions.values() for each in listed):
-            for clip in clips.match(each, notes):
-                row = _placed(each, clip, sources[each.table])
-                key = row.clip, round(row.start_s, 2), row.common_name
-                if row.scientific_name or key not in found[clip.store]:
-                    found[clip.store][key] = row
-        first = next((each for listed in predictions.values() for each in listed if each.line), None)
-        if first and not found:
+        clips, first_audio, has_match = _ClipIndex(stores), "", False
+        for store in stores:
+            store.ledger.species.begin_join()
+        for table, of_table in groupby(predictions, attrgetter("table")):
+            source, named = text.one_line(os.path.realpath(table)), set[_ListedClip]()
+            for audio, of_audio in groupby(of_table, attrgetter("audio")):
+                matches, trouble = clips.match(audio)
+                named.update(matches)
+                for prediction in of_audio:
+                    first_audio = first_audio or audio * bool(prediction.line)
+                    _offer(prediction, matches, trouble, source, notes)
+            for clip in clips.heard_with(named, table):
+                clip.store.ledger.species.offer([_heard(clip, source)])
+            has_match |= bool(named)
+        if first_audio and not has_match:
             raise AruError(
-                f"No row of the results names one of these clips. The first is of {first.audio}. "
+                f"No row of the results names one of these clips. The first is of {first_audio}. "
                 "Run the classifier on the output folder's clips, and keep their names."
             )
         for clip in clips.too_short():
             notes.add(f"Clips under {MIN_SEGMENT_S} s, which BirdNET-Analyzer passes over", clip.row.clip)
-        return [_replace(store, list(found[store].values()), set(sources.values())) for store in stores]
-
-
-@contextmanager
-def _as_aru_errors() -> Iterator[None]:
-    try:
-        yield
-    except FolderInUse as error:
-        raise AruError("Another aru is writing to these results. Wait for it, or stop it.") from error
-    except sqlite3.DatabaseError as error:
-        raise AruError(f"Cannot write to the ledger: {error}. Close any program that has it open.") from error
+        return list(map(_finish, stores))
 
 
 class _ClipIndex:
@@ -82,38 +88,49 @@ class _ClipIndex:
     """
 
     def __init__(self, stores: Sequence[Store]) -> None:
-        self._by_name: defaultdict[str, list[tuple[list[str], _ListedClip]]] = defaultdict(list)
+        self._by_name: defaultdict[str, list[_ListedClip]] = defaultdict(list)
+        self._by_folder: defaultdict[tuple[Store, str], list[_ListedClip]] = defaultdict(list)
         for store in stores:
-            ids = dict(store.ledger.execute("SELECT recording, id FROM recordings").fetchall())
-            for row in store.ledger.select(Detection, "detections", "clip != ''"):
-                names = _last_first(f"{store.folder.path.as_posix()}/{row.clip.rpartition('.')[0]}")
-                self._by_name[names[0]].append((names, _ListedClip(store, ids[row.recording], row)))
+            ids = {each.recording: each.id for each in store.ledger.recordings()}
+            for row in store.ledger.detections_with_clips():
+                clip = _ListedClip(store, ids[row.recording], row)
+                self._by_name[clip.names[0]].append(clip)
+                self._by_folder[clip.folder].append(clip)
 
-    def match(self, prediction: Prediction, notes: Notes) -> list[_ListedClip]:
-        """The clip that a prediction names, once for each copy of its output folder."""
-        names = _last_first(prediction.audio)
+    def match(self, audio: str) -> tuple[list[_ListedClip], str]:
+        """The clip that a path names, once for each copy of its output folder, or else what is wrong."""
+        names = _last_first(audio)
         alike = [
-            (len(commonprefix([names, own])), clip)  # noqa: RUF071
-            for own, clip in self._by_name.get(names[0], ())
-            if not _is_another_clip(names, own, clip.row.clip.count("/"))
+            (len(commonprefix([names, clip.names])), clip)  # noqa: RUF071
+            for clip in self._by_name.get(names[0], ())
+            if not _is_another_clip(names, clip.names, clip.row.clip.count("/"))
         ]
         most = max((shared for shared, _ in alike), default=0)
-        best = {clip.row.id: clip.row for shared, clip in alike if shared == most}
+        best = {clip.row.id for shared, clip in alike if shared == most}
         if len(best) > 1:
-            trouble = "Rows left out, whose clip's name is in several folders"
-        elif not best:
-            trouble = "Rows that match no clip"
-        elif all(row.start_s + prediction.start_s > row.end_s - _ROUNDING_S for row in best.values()):
-            trouble = "Rows left out, which start after their clip has ended"
-        else:
-            return [clip for _, clip in alike if clip.row.id in best]
-        if prediction.common_name:
-            notes.add(trouble, f"{prediction.table}, line {prediction.line}: {prediction.audio}")
-        return []
+            return [], "Rows left out, whose clip's name is in several folders"
+        return [clip for _, clip in alike if clip.row.id in best], "Rows that match no clip"
+
+    def heard_with(self, named: set[_ListedClip], table: Path) -> Iterator[_ListedClip]:
+        """The clips that a table names, and those that it shows to have been heard.
+
+        A combined table omits the clips in which nothing was found. The classifier takes a folder's clips in
+        order, so it heard any that lie between two of the table's, unless they were made since.
+        """
+        by_folder, written_s = defaultdict(set), table.stat().st_mtime
+        for clip in named:
+            by_folder[clip.folder].add(clip.row.clip)
+        yield from named
+        for folder, own in by_folder.items():
+            first, last = min(own), max(own)
+            for clip in self._by_folder[folder] if first < last else ():
+                if first < clip.row.clip < last and clip.row.clip not in own:
+                    path = clip.store.folder.path / clip.row.clip
+                    if path.exists() and path.stat().st_mtime <= written_s and not clip.is_too_short:
+                        yield clip
 
     def too_short(self) -> Iterator[_ListedClip]:
-        clips = (clip for listed in self._by_name.values() for _, clip in listed)
-        return (clip for clip in clips if clip.row.end_s - clip.row.start_s < MIN_SEGMENT_S - 1e-5)
+        return (clip for listed in self._by_name.values() for clip in listed if clip.is_too_short)
 
 
 def _last_first(path: str) -> list[str]:
@@ -129,45 +146,30 @@ def _is_another_clip(names: list[str], own: list[str], depth: int) -> bool:
     return names[depth : depth + 1] == ["clips"] and names[:depth] != own[:depth]
 
 
-def _placed(prediction: Prediction, clip: _ListedClip, source: str) -> SpeciesRow:
-    row, is_named = clip.row, bool(prediction.common_name)
-    # Some versions count the silence with which they fill out a short last piece.
-    end_s = min(row.end_s, row.start_s + prediction.end_s) if is_named else row.end_s
-    return SpeciesRow(
-        clip.recording_id,
-        row.start_s + prediction.start_s,
-        end_s,
-        prediction.common_name,
-        prediction.scientific_name,
-        prediction.confidence * is_named,
-        row.clip,
-        int(row.label == AUDIT_LABEL),
-        timestamp_after(row.timestamp, prediction.start_s) if row.clock else "",
-        row.clock,
-        source,
-    )
+def _offer(prediction: Prediction, clips: list[_ListedClip], trouble: str, source: str, notes: Notes) -> None:
+    if not prediction.common_name:
+        return
+    if clips and clips[0].row.start_s + prediction.start_s > clips[0].row.end_s - _ROUNDING_S:
+        clips, trouble = [], "Rows left out, which start after their clip has ended"
+    if not clips:
+        notes.add(trouble, f"{prediction.table}, line {prediction.line}: {prediction.audio}")
+    for store, recording_id, row in clips:
+        # Some versions count the silence with which they fill out a short last piece.
+        span_s = row.start_s + prediction.start_s, min(row.end_s, row.start_s + prediction.end_s)
+        found = prediction.common_name, prediction.scientific_name, prediction.confidence
+        live_timestamp = timestamp_after(row.timestamp, prediction.start_s) if row.clock else ""
+        where = row.clip, int(row.label == AUDIT_LABEL), live_timestamp, row.clock, source
+        store.ledger.species.offer([SpeciesRow._make((recording_id, *span_s, *found, *where))])
 
 
-def _replace(store: Store, rows: list[SpeciesRow], sources: set[str]) -> JoinSummary:
-    """Store the rows in place of any earlier ones of the same clips."""
-    ledger, clips = store.ledger, {(row.recording_id, row.clip) for row in rows}
-    table = store.tables.setdefault(SPECIES_TABLE, SpeciesTable(store.folder, ledger))
-    earlier = ledger.execute("SELECT rowid, recording_id, clip, source FROM species").fetchall()
-    # A newer version of a table omits the clips in which it now finds nothing. A table that only has the
-    # same name, and is all of other clips, is no such version.
-    redone = sources & {source for _, recording_id, clip, source in earlier if (recording_id, clip) in clips}
-    for number, recording_id, clip, source in earlier:
-        if source in redone or (recording_id, clip) in clips:
-            ledger.execute("DELETE FROM species WHERE rowid = ?", number)
-    for row in sorted(rows, key=lambda row: (row.clip, row.start_s, -row.confidence)):
-        ledger.add(SPECIES_TABLE, row)
-    # By recorder, since a combined table omits the clips in which nothing was found.
-    heard = (next(ledger.recordings("id = ?", key)) for key in {key for key, _ in clips})
-    for each in {(recording.site, recording.recorder) for recording in heard}:
-        ids = "SELECT id FROM recordings WHERE site = ? AND recorder = ?"
-        ledger.execute(f"DELETE FROM unclassified WHERE recording_id IN ({ids})", *each)
+def _heard(clip: _ListedClip, source: str) -> SpeciesRow:
+    row = clip.row
+    where = row.clip, int(row.label == AUDIT_LABEL), "", row.clock, source
+    return SpeciesRow(clip.recording_id, row.start_s, row.end_s, "", "", 0, *where)
+
+
+def _finish(store: Store) -> JoinSummary:
+    counts, table = store.ledger.species.finish_join(), store.tables["species"]
+    table.is_wanted = True
     table.outdate()
-    named = [row for row in rows if row.common_name]
-    return JoinSummary(
-        table.path, len(named), len({r.common_name for r in named}), len({r.clip for r in named})
-    )
+    return JoinSummary(table.path, *counts)

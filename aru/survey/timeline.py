@@ -1,25 +1,27 @@
 """Which seconds of one recording were heard, held birds, or were given a name."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, tzinfo
+from datetime import timedelta, tzinfo
 from functools import cache, cached_property
 from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 from aru.audio.start_time import parse_zone
 from aru.audio.windows import HOP_S, WINDOW_S
 from aru.labels.cover import TOUCHING_S, Cover
-from aru.pipeline.segments import PADDING_S
+from aru.pipeline.padding import without_padding
 from aru.results.ledger import Ledger
-from aru.results.records import AUDIT_LABEL, SCORE_STEPS, Detection, FormerDetection, Recording
-from aru.results.species import has_species
-from aru.survey.clock import hour_of, split_by_hour
-from aru.survey.records import HourlySeconds, NamedSound, NameKind, Provenance, Stretch
+from aru.results.records import AUDIT_LABEL, SCORE_STEPS, Detection, IntervalKind, Recording, parse_time
+from aru.results.species import SpeciesRow
+from aru.survey.clock import hour_of, on_clock_of, split_by_hour
+from aru.survey.records import ClipFile, Finding, HourlySeconds, NamedSound, NameKind, Provenance, Stretch
 
+_KINDS: tuple[IntervalKind, ...] = ("lost", "skipped", "muted")
 _FLAGGED_RUN = re.compile(b"\1+")
 
 
@@ -35,114 +37,114 @@ class Timeline:
     """Answers questions about one recording. Seconds count from its start."""
 
     def __init__(self, ledger: Ledger, recording: Recording, provenance: Provenance) -> None:
-        self.detections = ledger.detections(recording)
         self._ledger, self._recording, self.provenance = ledger, recording, provenance
-        self._intervals = self._rows("SELECT start_s, end_s, kind FROM intervals WHERE recording = ?")
+        self._covers = ledger.covers(recording)
+        self.excluded = self._covers["excluded"]
 
-    def stretches(self) -> Iterator[Stretch]:
+    def stretches(self, repeated: Cover) -> Iterator[Stretch]:
         """The effort of a file or a stream, by hour. A microphone has its log instead."""
-        recording = self._recording
-        covers = {kind: self._cover_of(kind) for kind in ("lost", "skipped", "muted")}
-        start = parse_time(recording.timestamp)
-        for time, first_s, end_s in split_by_hour(start, self.provenance.zone, 0, recording.duration_s):
-            share = (end_s - first_s) / recording.duration_s
-            # A ledger that was built from the tables knows only the totals.
-            lost_s, off_s, muted_s = (
-                cover.seconds(first_s, end_s) if cover.spans else share * getattr(recording, f"{kind}_s")
-                for kind, cover in covers.items()
-            )
-            heard_s = max(0.0, round(end_s - first_s - lost_s - off_s, 6))
-            size_bytes = share * recording.size_bytes
-            yield Stretch(self.provenance, time, heard_s, lost_s, off_s, muted_s, size_bytes)
+        recording, time = self._recording, self._recording.time
+        start, totals_s = parse_time(recording.place.timestamp), (time.lost_s, time.skipped_s, time.muted_s)
+        for piece_s in Cover([(0, time.duration_s)]).without(repeated).spans:
+            piece_start = start and start + timedelta(seconds=piece_s[0])
+            for at, first_s, end_s in split_by_hour(piece_start, self.provenance.zone, *piece_s):
+                counted = Cover([(first_s, end_s)]).without(self.excluded)
+                share = counted.total_s / time.duration_s
+                # A ledger that was built from the tables knows only the totals.
+                lost_s, skipped_s, muted_s = (
+                    counted.shared_with(cover).total_s if cover.spans else share * total_s
+                    for cover, total_s in zip(map(self._covers.__getitem__, _KINDS), totals_s, strict=True)
+                )
+                heard_s = max(0.0, round(counted.total_s - lost_s - skipped_s, 6))
+                off_s = skipped_s + end_s - first_s - counted.total_s
+                size_bytes = recording.origin.size_bytes * heard_s / time.duration_s
+                yield Stretch(self.provenance, at, heard_s, lost_s, off_s, muted_s, size_bytes)
 
-    def bird_s(self, row: Detection) -> tuple[HourlySeconds, bool]:
-        """A detection's seconds of birds by hour, and whether any of that is an estimate."""
-        if row.label == AUDIT_LABEL:
-            return (), False
-        flagged, estimated = self._birds
-        return self._by_hour(flagged, row), estimated.seconds(row.start_s, row.end_s) > 0
+    def finding(self, row: Detection, repeated: Cover, folder: Path, clip: ClipFile | None) -> Finding | None:
+        """None if no part of it counts."""
+        counted = Cover([(row.start_s, row.end_s)])
+        if repeated.spans or self.excluded.spans:
+            counted = counted.without(repeated).without(self.excluded)
+            if not counted.spans:
+                return None
+        flagged, estimated = self._flagged
+        own = Cover(() if row.label == AUDIT_LABEL else flagged.within(row.start_s, row.end_s))
+        time, birds = parse_time(row.timestamp), own.shared_with(counted)
+        return Finding(
+            id=row.id,
+            folder=folder,
+            provenance=self.provenance,
+            start_s=row.start_s,
+            length_s=row.end_s - row.start_s,
+            time=time and on_clock_of(self.provenance.zone, time),
+            is_unverified=row.clock == "unverified",
+            label=row.label,
+            score=row.score,
+            clip=clip,
+            muted_s=row.muted_s,
+            channel=row.channel,
+            flagged_s=tuple(own.spans),
+            bird_s=self._by_hour(birds, row),
+            is_estimate=bool(own.spans) and estimated.seconds(row.start_s, row.end_s) > 0,
+            named=tuple(self._named(row, counted)),
+            is_classified=bool(self._classified.spans)
+            and all(self._classified.holds(*s) for s in birds.spans),
+        )
 
-    def named(self, row: Detection) -> list[NamedSound]:
-        """The species and targets in a detection, best first.
-
-        A species with no name says that the classifier found nothing.
-        """
+    def _named(self, row: Detection, counted: Cover) -> list[NamedSound]:
+        """The species and targets in a detection, best first."""
         spans, longest_s = self._named_spans
         first = bisect_right(spans, row.start_s - longest_s, key=attrgetter("start_s"))
         groups: defaultdict[tuple[NameKind, str], list[_NamedSpan]] = defaultdict(list)
-        for each in spans[first : bisect_right(spans, row.end_s, key=attrgetter("start_s"))]:
-            if min(each.end_s, row.end_s) - max(each.start_s, row.start_s) > TOUCHING_S:
-                groups[each.kind, each.name].append(each)
+        for span in spans[first : bisect_right(spans, row.end_s, key=attrgetter("start_s"))]:
+            if counted.seconds(span.start_s, span.end_s) > TOUCHING_S:
+                groups[span.kind, span.name].append(span)
         found = []
         for (kind, name), group in groups.items():
-            seconds = self._by_hour(Cover((each.start_s, each.end_s) for each in group), row)
-            found.append(NamedSound(kind, name, max(each.score for each in group), seconds))
-        return sorted(found, key=lambda each: -each.best_score)
-
-    def formers(self, row: Detection) -> tuple[tuple[str, bool], ...]:
-        """The ids of the detections that this one replaced, each with whether it has their best window."""
-        return tuple(self._formers.get(row.id, {}).items())
+            cover = Cover((span.start_s, span.end_s) for span in group).shared_with(counted)
+            found.append(NamedSound(kind, name, max(span.score for span in group), self._by_hour(cover, row)))
+        return sorted(found, key=lambda named: -named.best_score)
 
     @cached_property
-    def awaits_classifier(self) -> bool:
-        sql = "SELECT 1 FROM unclassified WHERE recording_id = ?"
-        return has_species(self._ledger) and bool(self._ledger.value(sql, self._recording.id))
+    def _species(self) -> list[SpeciesRow]:
+        return self._ledger.species.of(self._recording)
 
     @cached_property
-    def _formers(self) -> dict[str, dict[str, bool]]:
-        """Replaced detections, by the id of the one that now holds all of each or its best window.
-
-        An id that is still in use keeps its own mark, and is left out.
-        """
-        rows, by_heir = self.detections, defaultdict[str, dict[str, bool]](dict)
-        in_use, where = {row.id for row in rows}, "recording_id = ?"
-        for former in self._ledger.select(FormerDetection, "former_detections", where, self._recording.id):
-            first = bisect_right(rows, former.start_s, key=attrgetter("end_s"))
-            for row in rows[first : bisect_left(rows, former.end_s, key=attrgetter("start_s"))]:
-                has_best = row.score == former.score
-                holds_all = row.start_s <= former.start_s and former.end_s <= row.end_s
-                if former.id not in in_use and row.label == former.label and (has_best or holds_all):
-                    by_heir[row.id][former.id] = has_best or by_heir[row.id].get(former.id, False)
-                    break
-        return by_heir
+    def _classified(self) -> Cover:
+        return Cover((row.start_s, row.end_s) for row in self._species if not row.common_name)
 
     @cached_property
     def _named_spans(self) -> tuple[list[_NamedSpan], float]:
         """The calls and species in order of time, with the length of the longest."""
-        rows = self._rows("SELECT 'target', label, start_s, end_s, score FROM calls WHERE recording = ?")
-        if has_species(self._ledger):
-            columns = "'species', common_name, start_s, end_s, confidence"
-            rows += self._ledger.execute(
-                f"SELECT {columns} FROM species WHERE recording_id = ? AND clip != ''", self._recording.id
-            )
-        spans = sorted(map(_NamedSpan._make, rows), key=attrgetter("start_s"))
-        return spans, max((each.end_s - each.start_s for each in spans), default=0)
+        calls = self._ledger.calls(self._recording)
+        spans = [_NamedSpan("target", call.label, call.start_s, call.end_s, call.score) for call in calls]
+        spans += (
+            _NamedSpan("species", row.common_name, row.start_s, row.end_s, row.confidence)
+            for row in self._species
+            if row.common_name and row.clip
+        )
+        spans.sort(key=attrgetter("start_s"))
+        return spans, max((span.end_s - span.start_s for span in spans), default=0)
 
     @cached_property
-    def _birds(self) -> tuple[Cover, Cover]:
-        """All the bird time, and the part of it that no stored score vouches for."""
-        threshold = self._ledger.run(self._recording.run).get("threshold")
-        scored = []
+    def detections(self) -> list[Detection]:
+        return self._ledger.detections(self._recording)
+
+    @cached_property
+    def _flagged(self) -> tuple[Cover, Cover]:
+        """All the heard time in flagged windows, and the part of it that no stored score vouches for."""
+        threshold, scored = self.provenance.gate.threshold, []
         flagged: list[tuple[float, float]] = []
-        blocks = self._rows("SELECT start_s, steps FROM scores WHERE recording = ?")
-        for start_s, steps in blocks if threshold is not None else ():
+        for _, start_s, _, steps in self._ledger.scores(self._recording) if threshold is not None else ():
             scored.append(_span_of_windows(start_s, 0, len(steps)))
             runs = _FLAGGED_RUN.finditer(steps.translate(_flags(threshold)))
             flagged += (_span_of_windows(start_s, *run.span()) for run in runs)
         kept = Cover((row.start_s, row.end_s) for row in self.detections if row.label != AUDIT_LABEL)
-        estimated = Cover(self._unpadded(*span) for span in kept.spans).without(Cover(scored))
-        return Cover([*flagged, *estimated.spans]).without(self._cover_of("lost", "skipped")), estimated
-
-    def _unpadded(self, start_s: float, end_s: float) -> tuple[float, float]:
-        """A segment less its padding.
-
-        At the ends of the recording there may be none, so none is taken off.
-        """
-        first_s = start_s + PADDING_S * (start_s > 0)
-        last_s = end_s - PADDING_S * (abs(end_s - self._recording.duration_s) > TOUCHING_S)
-        # A clip holds at least one flagged window, even if a fault cut its padding short.
-        missing_s = max(0, WINDOW_S - (last_s - first_s)) / 2
-        return max(start_s, first_s - missing_s), min(end_s, last_s + missing_s)
+        duration_s = self._recording.time.duration_s
+        unpadded = (without_padding(a, b, abs(b - duration_s) <= TOUCHING_S) for a, b in kept.spans)
+        estimated = Cover(unpadded).without(Cover(scored))
+        unheard = Cover([*self._covers["lost"].spans, *self._covers["skipped"].spans])
+        return Cover([*flagged, *estimated.spans]).without(unheard), estimated
 
     def _by_hour(self, cover: Cover, row: Detection) -> HourlySeconds:
         """The covered seconds of a detection, by hour.
@@ -153,22 +155,12 @@ class Timeline:
         seconds = ((hour_of(time), cover.seconds(first_s, end_s)) for time, first_s, end_s in pieces)
         return tuple(filter(itemgetter(1), seconds))
 
-    def _cover_of(self, *kinds: str) -> Cover:
-        return Cover((start_s, end_s) for start_s, end_s, kind in self._intervals if kind in kinds)
-
-    def _rows(self, sql: str) -> list[Any]:
-        return self._ledger.execute(sql, self._recording.recording).fetchall()
-
-
-def parse_time(timestamp: str) -> datetime | None:
-    return datetime.fromisoformat(timestamp) if timestamp else None
-
 
 def site_zone(recording: Recording, zones_by_line: dict[str, str]) -> tzinfo | None:
     """A recording's zone: that of its deployment, or else the one that was given for times that name none."""
-    recorded = parse_time(recording.recorded_timestamp)
+    recorded = parse_time(recording.headers.recorded_timestamp)
     takes_assumed = recording.source == "microphone" or (recorded and not recorded.tzinfo)
-    name = zones_by_line.get(recording.deployment_lines) or (takes_assumed and recording.assumed_zone)
+    name = zones_by_line.get(recording.place.deployment_lines) or (takes_assumed and recording.assumed_zone)
     with suppress(ValueError):
         return parse_zone(name) if name else None
     return None

@@ -1,17 +1,21 @@
 """Labelled recordings in memory, at the model rate, with the truth of each short frame."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from aru.audio.dead_air import has_signal
 from aru.audio.files import open_file
 from aru.audio.resampling import Resampling
 from aru.audio.windows import RATE_HZ, Floats
 from aru.errors import AruError
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE, LabelledRecording
 from aru.pipeline.scoring import blocks_at_model_rate
+from aru.results.clips import read_guano
 from aru.training.prominence import LABEL_FRAME_SAMPLES, LABEL_FRAMES_PER_S, likely_calls, smooth_bands
 
 Truth = NDArray[np.int8]
@@ -44,7 +48,9 @@ class TrainingClip:
 
 
 def load_clips(
-    recordings: Sequence[LabelledRecording], channel: int = 1, resampling: Resampling = Resampling.SHORT
+    recordings: Sequence[LabelledRecording],
+    channel: int | None = None,
+    resampling: Resampling = Resampling.SHORT,
 ) -> list[TrainingClip]:
     if (hours := sum(_duration_s(recording) for recording in recordings) / 3600) > MAX_HOURS:
         raise AruError(f"The recordings last {hours:.0f} h, and the limit is {MAX_HOURS}. Choose a part.")
@@ -59,9 +65,16 @@ def load_clips(
 
 
 def read_at_model_rate(
-    recording: LabelledRecording, channel: int = 1, resampling: Resampling = Resampling.SHORT
+    recording: LabelledRecording, channel: int | None = None, resampling: Resampling = Resampling.SHORT
 ) -> Floats:
+    channel = channel or recording.channel or _likely_channel(recording.path)
     return np.concatenate(list(blocks_at_model_rate(recording.path, channel, resampling)))
+
+
+def with_labels(clips: Sequence[TrainingClip]) -> list[TrainingClip]:
+    if labelled := [clip for clip in clips if (clip.truth != UNSURE).any()]:
+        return labelled
+    raise AruError("All of the audio is labelled as unknown. Label some as bird or no bird.")
 
 
 def clips_of(recording: LabelledRecording, samples: Floats) -> Iterator[TrainingClip]:
@@ -71,6 +84,19 @@ def clips_of(recording: LabelledRecording, samples: Floats) -> Iterator[Training
         piece = truth[first : first + frames]
         sound = samples[first * LABEL_FRAME_SAMPLES : (first + len(piece)) * LABEL_FRAME_SAMPLES]
         yield TrainingClip(sound, piece, np.full_like(piece, NO_SPEECH), recording)
+
+
+def _likely_channel(path: Path) -> int:
+    """The one that aru detected in, if this is its clip, or else the first that has a signal."""
+    with open_file(path) as source:
+        if (channels := source.format.channels) == 1:
+            return 1
+        with suppress(KeyError, ValueError):
+            return int(read_guano(path)["ARU|Channel"])
+        live = (
+            index + 1 for block in source.blocks for index in range(channels) if has_signal(block[:, index])
+        )
+        return next(live, 1)
 
 
 def _duration_s(recording: LabelledRecording) -> float:

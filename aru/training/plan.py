@@ -39,7 +39,8 @@ class Plan:
     # Each kind has its own unit, and its own default.
     steps: int | None = None
     held_out_share: float = HELD_OUT_SHARE
-    channel: int = 1
+    # None is the channel that a clip was marked in, or else the first that has a signal.
+    channel: int | None = None
     seed: int = 0
     strategy: Strategy = Strategy()
     # The labels of the species or sounds to keep. With none, it keeps every bird.

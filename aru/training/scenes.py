@@ -14,10 +14,9 @@ from numpy.random import Generator
 
 from aru.audio.windows import HOP_SAMPLES, RATE_HZ, Floats
 from aru.detectors.spectrogram import BAND_EDGE_BINS, BIN_HZ
-from aru.errors import AruError
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE
 from aru.training import effects, synthetic
-from aru.training.clips import SPEECH, TrainingClip, Truth
+from aru.training.clips import SPEECH, TrainingClip, Truth, with_labels
 from aru.training.effects import Echo
 from aru.training.prominence import LABEL_FRAME_SAMPLES, LABEL_FRAMES_PER_S, leading_band, smooth_bands
 
@@ -90,7 +89,7 @@ class SceneMixer:
         """If `is_faithful`, sounds keep nearly their own pitch, and do not stand in for other species."""
         self._is_faithful = is_faithful
         self._octaves = _FAITHFUL_OCTAVES if is_faithful else _USUAL_OCTAVES
-        labelled = [clip for clip in clips if (clip.truth != UNSURE).any()]
+        labelled = with_labels(clips)
         unspoken = [clip for clip in labelled if SPEECH not in clip.speech and not clip.is_brief]
         brief = [clip for clip in labelled if clip.is_brief]
 
@@ -108,8 +107,6 @@ class SceneMixer:
             _Pool([clip for clip in brief if clip.recording.has_bird == has_bird])
             for has_bird in (True, False)
         )
-        if not labelled:
-            raise AruError("All of the audio is labelled as unknown. Label some as bird or no bird.")
         recipes: list[tuple[Callable[[Generator], Scene], float]] = [
             (self._bird, 0.39 * bool(self._birds)),
             (self._chorus, 0.015 * bool(self._birds)),
@@ -158,14 +155,14 @@ class SceneMixer:
         )
         scene = replace(plain_noise(samples), truth=truth)
         if rng.random() < 0.5:
-            scene = _recoloured(rng, scene, near_chance=0.15, far_chance=0)
+            scene = recoloured(rng, scene, near_chance=0.15, far_chance=0)
         return self._over_background(rng, scene) if rng.random() < 0.3 else scene
 
     def _mimic(self, rng: Generator) -> Scene:
         scene = plain_noise(synthetic.mimic(rng, SCENE_SAMPLES))
         if rng.random() < 0.15:
             return _in_hiss(rng, scene, rng.uniform(0, 45))
-        return self._over_background(rng, _recoloured(rng, scene, near_chance=0.5, far_chance=0.2))
+        return self._over_background(rng, recoloured(rng, scene, near_chance=0.5, far_chance=0.2))
 
     def _ticks(self, rng: Generator) -> Scene:
         """Ticks have no echo. They also lie under birds, so that they say nothing of what else is there."""
@@ -173,7 +170,7 @@ class SceneMixer:
         if luck < 0.6:
             return _in_hiss(rng, ticks, rng.uniform(-15, 40))
         if luck < 0.85 or not self._birds:
-            return self._over_background(rng, _recoloured(rng, ticks, near_chance=0, far_chance=0))
+            return self._over_background(rng, recoloured(rng, ticks, near_chance=0, far_chance=0))
         return laid_over(self._bird(rng), ticks, rng.uniform(0.5, 3.2))
 
     def _hiss(self, rng: Generator) -> Scene:
@@ -186,7 +183,7 @@ class SceneMixer:
         talk = _excerpt(rng, self._speakers.draw(rng), _SPEECH_OCTAVES if rng.random() < 0.5 else (0, 0))
         if rng.random() < 0.25:
             talk = _isolated(rng, talk)
-        talk = _recoloured(rng, talk, near_chance=0.15, far_chance=0.6)
+        talk = recoloured(rng, talk, near_chance=0.15, far_chance=0.6)
         luck = rng.random()
         if luck < 0.1:
             return talk
@@ -201,7 +198,7 @@ class SceneMixer:
         is_low = rng.random() < low_chance and not self._is_faithful
         scene = _excerpt(rng, clip, _LOW_OCTAVES if is_low else self._octaves)
         # Birds and noises have long echoes too, or an echo alone would pass for speech.
-        scene = _recoloured(rng, scene, near_chance=0.2, far_chance=0.2)
+        scene = recoloured(rng, scene, near_chance=0.2, far_chance=0.2)
         luck = rng.random()
         # A slowed sound has nothing in its top bands, which would give it away.
         if luck < 0.25 and not is_low:
@@ -227,7 +224,7 @@ def laid_over(scene: Scene, background: Scene, height_bels: float) -> Scene:
     return _mixed(scene, background, ratio / 10**height_bels)
 
 
-def _recoloured(rng: Generator, scene: Scene, near_chance: float, far_chance: float) -> Scene:
+def recoloured(rng: Generator, scene: Scene, near_chance: float, far_chance: float) -> Scene:
     """Through another microphone, and perhaps with an echo, in which the truth is unsure."""
     luck = rng.random()
     if luck >= near_chance + far_chance:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, expit, logit
 
-from aru.detectors.model_file import ANY_BIRD
+from aru.detectors.model_file import ANY_BIRD, any_of
 from aru.errors import AruError
 from aru.evaluation.metrics import Doubles, auc
 from aru.evaluation.scored import ScoredRecording
@@ -62,7 +62,7 @@ def read_for_targets(plan: Plan, targets: Sequence[str]) -> list[LabelledRecordi
 
 
 def name_of(targets: Sequence[str]) -> str:
-    return one_line(" or ".join(targets))
+    return one_line(any_of(targets))
 
 
 def _calls_in(recording: LabelledRecording) -> list[Event]:

@@ -26,7 +26,6 @@ from ai_edge_litert.interpreter import Interpreter
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
-from aru.detectors.cnn.training import TARGET_STEPS
 from aru.detectors.loading import load_model, model_from
 from aru.evaluation.scored import score_recordings
 from aru.evaluation.summary import audio_kept
@@ -90,12 +89,12 @@ def write_labels(task: Task, folder: Path) -> None:
 def ranking_figures(task: Task, base: str) -> dict[str, float]:
     """Without the trials, which only set the threshold and take most of the time."""
     load_tensorflow()
-    from aru.detectors.cnn.training.fine_tuning import FineTuning
+    from aru.detectors.cnn.training.fine_tuning import TARGET, FineTuning
 
     with TemporaryDirectory() as temporary:
         write_labels(task, Path(temporary))
         clips = load_clips(read_for_targets(Plan("", "cnn", [Path(temporary)]), [task.target]))
-    model = model_from(FineTuning(load_model(base).file, [clips], True, TARGET_STEPS, seed=0).file())
+    model = model_from(FineTuning(load_model(base).file, [clips], TARGET, seed=0).file())
     return {
         "Average precision": task.average_precision([s.scores for s in score_recordings(model, task.search)])
     }

@@ -21,7 +21,7 @@ from aru.detectors.protonet.marks import excerpts_of_mark
 from aru.detectors.protonet.search import score_of, search_whole
 from aru.evaluation.events import Counts
 from aru.labels.dcase import SHOTS
-from aru.pipeline.segments import PADDING_S
+from aru.pipeline.padding import PADDING_S
 from benchmarks.fewshot.enrolment_sets import reporting_set, tuning_set
 from testbed.figures import markdown
 

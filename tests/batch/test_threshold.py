@@ -4,6 +4,7 @@ import os
 import pty
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import soundfile
 
 from aru.batch import resume, staging
 from aru.cli.commands import detect as command
+from aru.detectors.loading import load_model
 from aru.pipeline.channels import ChannelStream
 from testbed.loudness import Talk, Targets, pcm16, say, tones
 from testbed.outputs import ARU_DETECT, PATIENCE_S, clips_in, detect, outcome, query, rows, spans
@@ -149,9 +151,9 @@ def test_a_source_that_is_gone_or_changed_keeps_its_clips(aru, run, fate):
 
 def test_a_change_that_the_stamp_misses_is_caught_by_the_checksum(run, monkeypatch):
     run(0.25, path=FIRST)
-    before, sighting = outcome("out"), resume.sight(FIRST)
+    before, sighting = outcome("out"), resume.file_record(FIRST)
     soundfile.write(FIRST, peaks(30, {25: 0.9}), RATE_HZ)
-    monkeypatch.setattr(staging, "sight", lambda _: sighting)
+    monkeypatch.setattr(staging, "file_record", lambda _: sighting)
     status, _, said = run(0.1, path=FIRST)
     assert status == 1 and "no longer holds the audio" in said and outcome("out") == before
 
@@ -210,6 +212,8 @@ def test_species_follow_the_clips_and_new_clips_are_not_taken_for_empty(aru, run
     assert "Run BirdNET" in run(0.25)[2] and wren_s() == ["3.0", ""]
     assert {row["clip"] for row in rows(Path("out/species.csv"))} <= set(clips_in("out"))
     join({1: "Wren", 2: "Tit"})
+    assert wren_s() == ["3.0", ""]
+    join({1: "Wren", 2: "Tit", 3: "nocall"})
     assert wren_s() == ["3.0", "0.0"]
     run(0.5, "--yes")
     assert [row["common_name"] for row in rows(Path("out/species.csv"))] == ["Tit"]
@@ -226,3 +230,19 @@ def test_an_audit_keeps_its_draws_and_marks(aru, run):
     status, after, said = aru("audit", "out", "--json")
     assert (status, after) == (0, before) and "At 0.5, the threshold in use" in said
     assert all(Path("out", row["clip"]).exists() for row in drawn)
+
+
+def test_a_folder_keeps_its_threshold(aru, run):
+    run(0.5, path=FIRST)
+    Path("out", clips_in("out")[0]).unlink()
+    assert aru("detect", "card", "--out", "out", "--jobs", 1)[0] == 0
+    assert {row["threshold"] for row in rows(Path("out"))} == {"0.5"} and len(clips_in("out")) == 1
+
+
+def test_a_folder_keeps_a_model_whose_file_has_gone(aru, monkeypatch):
+    monkeypatch.setattr(command, "load_model", load_model)
+    replace(load_model("cnn-micro").file, name="mine", threshold=0).write(Path("mine.aru"))
+    aru("detect", FIRST, "--model", "mine.aru")
+    Path("mine.aru").unlink()
+    assert aru("detect", SECOND)[0] == 0
+    assert [row["model"] for row in rows(Path("aru-out"))] == ["mine", "mine"]

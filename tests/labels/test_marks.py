@@ -2,7 +2,7 @@ import pytest
 
 from aru.errors import AruError
 from aru.labels.collection import read_labelled
-from aru.labels.marks import read_answers
+from aru.labels.marks import read_marks
 
 CLIP = "clips/2027-05-01/a.wav"
 
@@ -40,7 +40,12 @@ def test_answers_are_read_as_people_type_them(tmp_path):
         f"{key.upper()};{mark}" for key, mark in zip(WINDOWS, ["Yes", "0", "?", "", "NA", "1,0"], strict=True)
     ]
     table = write(tmp_path / "marks.csv", "\n".join(["May", "ID;Has bird", *rows, f"d{0:014};1", ";"]))
-    assert read_answers(table) == {WINDOWS[0]: True, WINDOWS[1]: False, WINDOWS[2]: None, WINDOWS[5]: True}
+    assert {mark.id: mark.answer for mark in read_marks(table, True) if mark.detected == "drawn"} == {
+        WINDOWS[0]: True,
+        WINDOWS[1]: False,
+        WINDOWS[2]: None,
+        WINDOWS[5]: True,
+    }
 
 
 @pytest.mark.parametrize(
@@ -53,7 +58,7 @@ def test_answers_are_read_as_people_type_them(tmp_path):
 )
 def test_a_doubtful_answer_is_named(tmp_path, rows, message):
     with pytest.raises(AruError, match=message):
-        read_answers(write(tmp_path / "marks.csv", f"id,hasbird\n{rows}"))
+        read_marks(write(tmp_path / "marks.csv", f"id,hasbird\n{rows}"), only_ours=True)
 
 
 @pytest.mark.parametrize("size", ['"1,200"', "1.200", "1\xa0200", "1200.0"])

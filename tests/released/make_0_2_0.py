@@ -87,6 +87,16 @@ def make_folders():
     shutil.rmtree("card")
 
 
+def make_doubles():
+    """A recording, its FLAC and its beginning, all of which the release counted."""
+    sound = sweeps_in_hiss(0, 14, (0.2, 0.5, 9.2, 9.5))
+    for name, length_s in ("card/{}.wav", 14), ("card/{}.flac", 14), ("card/part/{}.wav", 5):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(name.format("A_20240501_050000"), sound[: length_s * RATE_HZ], RATE_HZ)
+    run("detect", "card", "--out", "doubles", "--jobs", 2)
+    shutil.rmtree("card")
+
+
 def join_species(folder):
     clip = folder / next(row["clip"] for row in rows(folder) if row["label"] == "bird")
     table = Path("BirdNET_CombinedTable.csv")
@@ -118,4 +128,5 @@ if __name__ == "__main__":
             Path("folders").mkdir()
             with chdir("folders"):
                 make_folders()
+                make_doubles()
         shutil.copytree(scratch, sys.argv[1])

@@ -8,13 +8,13 @@ import pytest
 import soundfile
 
 from aru.audio.samples import AudioFormat, Encoding
-from aru.batch.resume import sight
+from aru.batch.resume import file_record
 from aru.detectors.loading import EARLIER_MODELS, load_model
 from aru.field.config import read_config
 from aru.field.doctor import check_space
 from aru.report.season import read_season
 from aru.results.folder import OutputFolder
-from aru.results.repair import open_store
+from aru.results.opening import open_store
 from aru.survey.folders import find_folders
 from testbed.outputs import clips_in, outcome, query, rows
 from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
@@ -35,7 +35,9 @@ def survey(tmp_path, monkeypatch):
     for seed, path in enumerate([OLD, NEW]):
         soundfile.write(path, sweeps_in_hiss(seed, 4, (0.2, 0.5)), RATE_HZ)
     table = Path("files/recordings.csv")
-    table.write_bytes(table.read_bytes().replace(rows(table)[0]["stamp"].encode(), sight(OLD).stamp.encode()))
+    table.write_bytes(
+        table.read_bytes().replace(rows(table)[0]["stamp"].encode(), file_record(OLD).stamp.encode())
+    )
 
 
 def contents(folder):
@@ -69,7 +71,7 @@ def test_the_same_command_keeps_the_results_and_scores_the_new_files(aru):
     old, new = rows(Path("files/recordings.csv"))
     assert keeps(old, recording) and (new["file"], new["run"]) == (str(NEW), "2")
     assert len(contents("files/raven")) == 2
-    assert json.loads(Path("files/aru.json").read_text()) == {"format_version": 2}
+    assert json.loads(Path("files/aru.json").read_text()) == {"format_version": 3}
     before = outcome("files")
     assert aru(*COMMAND, "--out", "files")[0] == 0 and outcome("files") == before
 
@@ -198,3 +200,7 @@ def test_the_report_and_the_doctor_read_it_and_change_nothing(aru, name):
     config = read_config(Path("recorder.toml")).with_flags(out=Path(name))
     assert check_space(config, AudioFormat(RATE_HZ, 1, Encoding.PCM_16), 1).verdict != "FAIL"
     assert contents(name) == before
+
+
+def test_what_the_release_could_miss_is_said(aru):
+    assert "aru 0.1.0 scored, whose results are kept" in aru(*COMMAND, "--out", "files")[2]

@@ -1,6 +1,8 @@
 """Output folders, a config and saved marks as aru 0.2.0 wrote them. `make_0_2_0.py` made them."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,7 @@ from aru.field.config import read_config
 from aru.labels.collection import read_labelled
 from testbed.browser import chromium, column, load_marks
 from testbed.needs import need_program
-from testbed.outputs import rows
+from testbed.outputs import clips_in, rows
 from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 from tests.released.sounds import RATE_HZ, sweeps_in_hiss
 
@@ -92,3 +94,17 @@ def test_its_marks_are_labels_of_the_moved_clips(folder):
     recordings = read_labelled([table])
     assert sorted(each.has_bird for each in recordings) == [False, False, True, True]
     assert all(each.path.is_file() for each in recordings)
+
+
+def test_a_double_in_it_is_named_and_counts_once_and_keeps_its_clips(aru):
+    with closing(sqlite3.connect("doubles/ledger.sqlite")) as ledger:
+        assert ledger.execute("PRAGMA user_version").fetchone() == (2,)
+    clips = clips_in("doubles")
+    for command in (
+        ["activity", "doubles", "--out", "activity.csv"],
+        ["detect", "--deployments", "deployments.csv", "--out", "doubles"],
+    ):
+        assert "which counts once: 2" in aru(*command)[2]
+        assert [row["heard_s"] for row in rows(Path("activity.csv"))] == ["14.0"]
+    assert clips_in("doubles") == clips == sorted(row["clip"] for row in rows(Path("doubles")))
+    assert sorted(row["left_out"] for row in rows(Path("doubles"))) == ["", "", *["repeated"] * 3]

@@ -14,6 +14,7 @@ from testbed.browser import column, load_marks, press, save_marks
 from testbed.loudness import Loudness
 from testbed.made_up_results import DAWN, RATE_HZ, Results, whistle
 from testbed.needs import ROOT, need_program
+from testbed.outputs import rows
 from tests.batch.test_batch import run
 from tests.batch.test_threshold import peaks
 from tests.report.firefox import firefox
@@ -95,10 +96,12 @@ def test_marks_on_deleted_clips_are_saved_and_those_that_match_nothing_are_named
     table.write_text("".join(table.read_text().splitlines(keepends=True)[:-1]))
     clips[2].unlink()
     show("out")
-    assert [row["id"] for row in save_marks(page, tmp_path / "after.csv")] == ids[:2]
+    assert [row["id"] for row in save_marks(page, tmp_path / "after.csv")] == [*ids[:2], ""]
     assert f"their clips are gone: 1, such as {ids[0]}" in page.inner_text("#message")
-    assert f"are not saved: 1, such as {ids[2]}" in page.inner_text("#message")
-    assert f"match nothing in this report: 1, such as {ids[2]}" in load_marks(page, tmp_path / "before.csv")
+    assert "no clip shows them now: 1" in page.inner_text("#message")
+    detections(tmp_path / "other", 1)
+    show("other")
+    assert "match nothing in this report: 3" in load_marks(page, tmp_path / "before.csv")
     assert [each.path for each in read_labelled([tmp_path / "after.csv"])] == [clips[1]]
 
 
@@ -112,7 +115,7 @@ def test_the_marks_of_the_first_release_load(tmp_path, page, show):
     table.write_bytes(f"\ufeff{header}\r\n{cells}\r\n".encode())
     show("out")
     assert (load_marks(page, table), column(page, "mark")) == ("Marks loaded: 1.", ["wrong"])
-    assert ",".join(save_marks(page, tmp_path / "again.csv")[0]) == f"{header},target"
+    assert ",".join(save_marks(page, tmp_path / "again.csv")[0]) == f"{header},target,channel,heard"
 
 
 def test_a_reload_keeps_the_filters_the_order_and_the_place(tmp_path, page, show):
@@ -184,25 +187,97 @@ def test_species_filter_the_list_and_the_chart(tmp_path, page, show, aru):
     assert page.inner_text("#origin").startswith(f"{name} 0.75")
 
 
-def test_marks_follow_their_clips_to_another_threshold(aru, tmp_path, monkeypatch, page, show):
+@pytest.fixture
+def marks_at(aru, monkeypatch, page, show):
+    """At 0.5 there are four clips. At 0.25 the middle two are one, and the last flags more."""
+    monkeypatch.setattr(detect, "load_model", lambda _: Loudness())
+    heights = {3.2: 0.3, 5.2: 0.9, 14.2: 0.8, 17.2: 0.3, 20.2: 0.7, 27.2: 0.3, 29.2: 0.6}
+    soundfile.write("20270501_050000.wav", peaks(33, heights), 16_000)
+
     def marks_at(threshold):
-        assert aru("detect", "a.wav", "--out", "out", "--threshold", threshold, "--yes")[0] == 0
+        recordings = sorted(Path().glob("2027*"))
+        assert (
+            aru("detect", *recordings, "--out", "out", "--threshold", threshold, "--yes", "--jobs", 1)[0] == 0
+        )
         show("out")
         return column(page, "mark")
 
-    monkeypatch.setattr(detect, "load_model", lambda _: Loudness())
-    heights = {3.2: 0.3, 5.2: 0.9, 14.2: 0.8, 17.2: 0.3, 20.2: 0.7, 27.2: 0.3, 29.2: 0.6}
-    soundfile.write("a.wav", peaks(33, heights), 16_000)
     assert marks_at(0.5) == [""] * 4
-    press(page, "r", "w", "r", "w")
-    save_marks(page, table := tmp_path / "marks.csv")
-    # Two clips now start earlier. The middle two are one, which has the id of the first and holds a bird.
-    assert marks_at(0.25) == ["right", "right", "wrong"]
     page.evaluate("localStorage.clear()")
     page.reload()
-    assert load_marks(page, table).strip() == "Marks loaded: 3."
-    assert len(save_marks(page, table)) == len(read_labelled([table])) == 3
-    press(page, "k", "k", "w")
-    assert marks_at(0.85) == ["wrong"]
-    press(page, "x")
-    assert marks_at(0.5) == ["", "right", "", "wrong"]
+    return marks_at
+
+
+def test_a_mark_stays_on_the_sound_that_was_heard(tmp_path, page, marks_at):
+    press(page, "r", "w", "r", "w")
+    assert marks_at(0.25) == ["right", "right", ""]
+    assert page.inner_text("#tally") == "2 marked, 1 needs another listen"
+    save_marks(page, table := tmp_path / "marks.csv")
+    assert [each.has_bird for each in read_labelled([table])] == [True, True]
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    assert load_marks(page, table).strip() == "Marks loaded: 4."
+    press(page, "j", "r")
+    assert marks_at(0.5) == ["right", "wrong", "right", "wrong"]
+
+
+def test_undo_brings_back_the_marks_that_a_joined_clip_had(page, marks_at):
+    press(page, "j", "w", "r")
+    assert marks_at(0.25)[1] == "right"
+    press(page, *"kkk", "j", "w")
+    assert column(page, "mark")[1] == "wrong"
+    press(page, "u")
+    assert marks_at(0.5) == ["", "wrong", "right", ""]
+
+
+def test_a_wrong_clip_is_still_wrong_when_it_is_cut_smaller(page, marks_at):
+    marks_at(0.25)
+    press(page, *"kkk", "j", "w")
+    assert marks_at(0.5) == ["", "wrong", "wrong", ""]
+    press(page, "k", "r")
+    assert marks_at(0.25)[1] == "right"
+
+
+def test_marks_pass_to_the_whole_file_that_replaces_a_part(page, marks_at):
+    whole, rate_hz = soundfile.read(path := Path("20270501_050000.wav"), dtype="int16")
+    path.unlink(), shutil.rmtree("out")
+    soundfile.write("20270501_050010.wav", whole[10 * rate_hz + 77 : 24 * rate_hz], rate_hz)
+    marks_at(0.5)
+    press(page, *"kkk", "w", "r")
+    soundfile.write(path, whole, rate_hz)
+    assert marks_at(0.5) == ["", "wrong", "right", ""]
+
+
+def test_a_mark_that_an_earlier_release_stored_covers_only_the_clip_that_was_heard(page, marks_at):
+    first, second = (row["id"] for row in rows(Path("out"))[:3:2])
+    marks_at(0.25)
+    page.evaluate(f"localStorage['aru-mark:{first}'] = 'wrong'; localStorage['aru-mark:{second}'] = 'right'")
+    page.reload()
+    assert column(page, "mark") == ["", "right", ""]
+    assert marks_at(0.5) == ["wrong", "", "right", ""]
+
+
+def test_loading_under_a_filter_refreshes_the_list_and_undoing_it_is_said(tmp_path, page, show):
+    detections(tmp_path / "out", 3)
+    show("out")
+    press(page, "r", "w")
+    saved = save_marks(page, table := tmp_path / "marks.csv")
+    lines = (f'{row["id"]};"a note; with, marks";{row["mark"].upper()}' for row in saved)
+    table.write_text("\n".join(["May", "ID;Notes;Mark", *lines]))
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    page.select_option("[name=mark]", "unmarked")
+    assert (load_marks(page, table), page.inner_text("#position")) == ("Marks loaded: 2.", "1 of 1")
+    page.click("#undo")
+    assert "taken back: 2" in page.inner_text("#message") and page.inner_text("#position") == "1 of 3"
+
+
+def test_a_slip_of_the_hand_costs_no_mark(tmp_path, page, show):
+    detections(tmp_path / "out", 3)
+    show("out")
+    press(page, "r", "r", "r", "w")
+    assert column(page, "mark") == ["right"] * 3 and "has ended" in page.inner_text("#message")
+    page.dblclick("#undo")
+    assert column(page, "mark") == ["right", "right", ""]
+    save_marks(page, tmp_path / "marks.csv")
+    assert page.evaluate("document.activeElement.id") == "list"

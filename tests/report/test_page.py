@@ -246,3 +246,33 @@ def test_a_folder_with_no_detections(tmp_path, page, show):
     assert page.inner_text("#position") == "No detections"
     assert "Never heard anything" in page.inner_text("#effort")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_score_passes_the_filter_as_it_is_shown(tmp_path, page, show):
+    Results(tmp_path / "out").detect(score=0.7996)
+    show("out")
+    page.fill("[name=minScore]", "0.8")
+    assert column(page, "score") == ["0.80"]
+
+
+def test_the_state_is_readable_in_a_narrow_window(tmp_path, page, show):
+    Results(tmp_path / "out", "Wytham Great Wood", "24F3190361DA5F95").listen(DAWN, 5)
+    page.set_viewport_size({"width": 700, "height": 800})
+    show("out")
+    assert page.evaluate("document.querySelector('#effort .state').getBoundingClientRect().right") < 700
+
+
+def test_an_audits_window_plays_louder_in_a_loop_and_with_its_context(aru, page, show):
+    soundfile.write("20270501_050000.wav", np.random.default_rng(0).normal(0, 0.002, 160_000), 16_000)
+    assert (
+        aru("detect", "20270501_050000.wav", "--out", "out")[0] == aru("audit", "out", "--clips", 2)[0] == 0
+    )
+    show("out")
+    page.wait_for_function("document.getElementById('audio').duration === 3")
+    assert all(abs(soundfile.read(path)[0]).max() > 0.8 for path in Path("out/report/.playable").iterdir())
+    page.fill("#gain", "-20")
+    page.check("#loop")
+    assert page.evaluate("[audio.volume, audio.loop]") == [pytest.approx(0.1), True]
+    page.uncheck("#context")
+    press(page, " ")
+    page.wait_for_function("document.getElementById('audio').currentTime >= 1")

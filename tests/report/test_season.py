@@ -66,6 +66,8 @@ def test_the_ways_to_go_quiet(tmp_path):
         results.detect(sound=False)
     for results in well, unplugged, blocked:
         results.listen(after(days=5), 1)
+    for day in 3, 4:
+        blocked.listen(after(days=day), 1)
     well.detect(after(days=5), sound=False)
     blocked.detect(after(days=5), label="audit")
     unplugged.listen(after(days=5, minutes=1), 90, "lost", "microphone")
@@ -98,13 +100,14 @@ def test_an_odd_date_is_named_and_makes_no_gap_and_no_silence(tmp_path, odd):
     assert (len(season.verified_days), season.accounts[Station("north", "north")].heard_s) == (5, 360)
 
 
-def test_a_schedule_that_drifts_or_is_weekly_has_no_gaps_but_a_missed_turn_is_one(tmp_path):
+def test_whole_days_with_no_file_are_gaps_but_a_weekly_recorder_has_not_gone_quiet(tmp_path):
     results = Results(tmp_path)
     daily_files(results, "drifting", range(29), later=timedelta(minutes=2))
     daily_files(results, "missing", [0, 7, 21, 28])
-    daily_files(results, "weekly", [3, 10, 17, 24])
+    daily_files(results, "weekly", [0, 7, 14, 21])
+    results.finish_file("weekly/last.wav", after(days=28), 60, 1_000)
     season = season_of(tmp_path)
-    assert [len(account.gaps()) for account in season.accounts.values()] == [0, 1, 0]
+    assert [len(account.gaps()) for account in season.accounts.values()] == [0, 3, 4]
     assert not any(season.silences().values()) and not season.notes.lines()
 
 
@@ -312,7 +315,7 @@ def test_a_damaged_ledger_is_named_and_left_as_it_is(tmp_path):
     # The windows' scores were only in the ledger.
     [old], [new] = before.findings, season.findings
     assert (
-        new == replace(old, bird_s=new.bird_s, is_estimate=True)
+        new == replace(old, flagged_s=new.flagged_s, bird_s=new.bird_s, is_estimate=True)
         and "Damaged ledgers" in season.notes.lines()[0]
     )
     assert (tmp_path / "out/ledger.sqlite").read_bytes() == b"garbage" * 1_000
@@ -359,3 +362,28 @@ def test_refusals(tmp_path, aru, monkeypatch, arguments, message):
     (tmp_path / "mine/index.html").write_text("mine")
     assert message in aru("report", *arguments)[0]
     assert [path.read_text() for path in (tmp_path / "mine").iterdir()] == ["mine"]
+
+
+def test_a_deleted_clip_leaves_no_sound_in_the_report(tmp_path, aru):
+    clip = Results(tmp_path / "out").detect(subtype="PCM_32")
+    aru("report", "out")
+    assert len(list(Path("out/report").glob("*/d*"))) == 2
+    clip.unlink()
+    aru("report", "out")
+    assert not list(Path("out/report").glob("*/d*"))
+
+
+def test_days_of_zeros_in_mid_season_are_one_gap(tmp_path):
+    paths = [tmp_path / f"A_202705{day:02}_050000.wav" for day in range(1, 15)]
+    for day, path in enumerate(paths):
+        soundfile.write(path, whistle() * (not 3 <= day < 11), RATE_HZ)
+    run(tmp_path / "out", paths)
+    [account] = season_of(tmp_path).accounts.values()
+    assert [(round(gap.length_s / 86_400), gap.fault) for gap in account.gaps()] == [(9, "lost")]
+
+
+def test_a_recorder_of_an_earlier_season_has_not_gone_quiet(tmp_path):
+    results = Results(tmp_path)
+    daily_files(results, "early", range(4))
+    daily_files(results, "late", range(400, 404))
+    assert not any(season_of(tmp_path).silences().values())

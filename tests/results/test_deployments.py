@@ -118,7 +118,7 @@ def test_a_site_stays_text_in_folders_and_tables(site, folder):
     assert row["site"] == "'" * site.startswith("=") + site
 
 
-def test_a_microphone_takes_its_site_and_keeps_its_own_clock():
+def test_a_microphone_takes_its_site_and_its_clock_offset_once():
     clock = SimulatedClock()
     config = Config(name="oak", storage=StorageConfig("out", audit_share=0))
     options = {"microphone": SimulatedMicrophone(clock, forest([3])), "clock": clock}
@@ -128,7 +128,14 @@ def test_a_microphone_takes_its_site_and_keeps_its_own_clock():
             config, Detector(Loudness()), lambda: clock.elapsed_s > 8, deployments=given, **options
         ).record()
     )
-    assert places() == [("wood", "oak", "", "2030-05-01T04:00:01.500+00:00")]
+    corrected = [("wood", "oak", "", "2030-05-01T03:59:01.500+00:00")]
+    assert places() == corrected and rows(OUT / "effort.csv")[0]["timestamp"].startswith(
+        "2030-05-01T03:59:00"
+    )
+    redeploy(OUT, given)
+    (OUT / "ledger.sqlite").unlink()
+    redeploy(OUT, given)
+    assert places() == corrected
     redeploy(OUT, table("serial,site\noak,marsh\n"))
     assert places()[0][::3] == ("marsh", "2030-05-01T04:00:01.500+00:00")
     assert rows(OUT / "effort.csv")[0]["site"] == "marsh"
@@ -177,7 +184,7 @@ def test_a_mistake_is_named_with_its_line_before_anything_is_written(row, cause)
 
 def test_the_empty_cells_of_r():
     [row] = read_deployments(table(HEADER + "A,NA,,NA,NA,NA,NA,NA,NA"))
-    assert row == (2, "A", "", "NA", "", None, None, "", 0, "", "")
+    assert row == (2, "A", "", "NA", "", None, None, "", 0, "", "", False)
 
 
 def test_a_column_that_was_probably_meant_is_named(caplog):

@@ -9,7 +9,7 @@ import soundfile
 from aru.pipeline.loop import Detector
 from aru.results.folder import OutputFolder
 from aru.results.health import health_notes
-from aru.results.repair import open_store
+from aru.results.opening import open_store
 from testbed.loudness import Loudness, pcm16, tones
 from testbed.outputs import query, rows
 from tests.batch.test_batch import run

@@ -220,7 +220,7 @@ def test_the_same_name_twice_and_a_rerun_overwrite_nothing(tmp_path, caplog):
     ("files", "cause"),
     [
         ({"detections.csv": "mine"}, "did not make"),
-        ({"aru.json": '{"format_version": 3}'}, "newer"),
+        ({"aru.json": '{"format_version": 4}'}, "newer"),
         ({"aru.json": "[]"}, "did not make"),
     ],
 )
@@ -236,7 +236,7 @@ def test_a_folder_that_is_not_ours_is_left_alone(tmp_path, files, cause):
 def test_a_manifest_that_a_power_cut_tore_is_written_again(tmp_path, content):
     (tmp_path / "aru.json").write_bytes(content)
     assert write(tmp_path, source_of(SOUND))
-    assert json.loads((tmp_path / "aru.json").read_text()) == {"format_version": 2}
+    assert json.loads((tmp_path / "aru.json").read_text()) == {"format_version": 3}
 
 
 def test_without_clips_both_tables_are_still_written(tmp_path):

@@ -8,7 +8,7 @@ import soundfile
 from aru.labels.audacity import read_audacity
 from aru.pipeline.loop import Detector
 from aru.results.folder import OutputFolder
-from aru.results.repair import open_store
+from aru.results.opening import open_store
 from aru.results.selections import SelectionFormat, write_selections
 from testbed.loudness import Loudness, Targets, pcm16, tones
 from testbed.outputs import rows, spans

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from aru.field.config import Config, StorageConfig
 from aru.labels.cover import Cover
 from aru.pipeline.loop import Detector
+from aru.results.run import redeploy
 from testbed.loudness import Loudness, Talk, Targets, pcm16, say, tones
 from testbed.made_up_results import DAWN, Results
 from testbed.needs import ROOT
@@ -110,10 +111,10 @@ def test_the_hour_that_happens_twice_is_two_rows_of_one_day(aru):
     "name, place, minutes",
     [
         # On 21 June the sun rises at 04:43 in London and at 07:00 in Sydney, by their own clocks.
-        ("20270621_053000", "51.5074,-0.1278,Europe/London", 17),
-        ("20270621_003000", "51.5074,-0.1278,Europe/London", -283),
-        ("20270621_083000", "-33.8688,151.2093,Australia/Sydney", 60),
-        ("20270621_003000Z", "-33.8688,151.2093,UTC", 180),
+        ("20270621_053000", "51.5074,-0.1278,Europe/London", 47),
+        ("20270621_003000", "51.5074,-0.1278,Europe/London", -253),
+        ("20270621_083000", "-33.8688,151.2093,Australia/Sydney", 90),
+        ("20270621_003000Z", "-33.8688,151.2093,UTC", 210),
         ("20270621_053000", "69.65,18.96,Europe/Oslo", None),
         ("20271221_113000", "69.65,18.96,Europe/Oslo", None),
         ("20270621_053000", "51.5074,-0.1278,", None),
@@ -214,3 +215,44 @@ def test_a_cover_counts_as_a_set_of_seconds_does(spans, holes, first_s, last_s):
     kept, dropped = ({second for span in each for second in range(*span)} for each in (spans, holes))
     expected = len((kept - dropped) & set(range(first_s, last_s)))
     assert Cover(spans).without(Cover(holes)).seconds(first_s, last_s) == expected
+
+
+def test_rows_say_their_date_hour_recording_model_and_threshold(aru):
+    detect({"20270501_093000": tones(4, [(1, 2)]), "20270501_094500": tones(3, [])})
+    run("other", sorted(Path("card").iterdir()), detector=Detector(Loudness(), 0.7))
+    table, notices = activity(aru, "out", "other")
+    assert sorted(cells(table, "date", "hour", "heard_s", "bird_s", "model", "threshold")) == [
+        ("2027-05-01", "9", "7.0", "0.0", "loudness", "0.7"),
+        ("2027-05-01", "9", "7.0", "2.0", "loudness", "0.25"),
+    ]
+    assert "two models or thresholds: 2" in notices
+    assert cells(activity(aru, "out", "--by", "recording")[0], "start", "heard_s", "file") == [
+        ("2027-05-01T09:30:00", "4.0", "card/20270501_093000.wav"),
+        ("2027-05-01T09:45:00", "3.0", "card/20270501_094500.wav"),
+    ]
+
+
+def test_a_microphone_that_only_hisses_is_named_and_can_be_left_out(aru):
+    detect({f"2027050{day}_050000": tones(4, [(1, 2)] * (day < 3)) for day in range(1, 6)})
+    assert "next to nothing: 1. The first: card, from 2027-05-03 to 2027-05-05" in activity(aru, "out")[1]
+    places = Path("places.csv")
+    places.write_text("folder,site,from,to,exclude\ncard,Wood,,,\ncard,,2027-05-02 05:00:03,2027-05-05,Yes\n")
+    redeploy(Path("out"), places)
+    table, notices = activity(aru, "out")
+    assert cells(table, "site", "heard_s", "bird_s") == [("Wood", "4.0", "2.0"), ("Wood", "3.0", "2.0")]
+    assert "next to nothing" not in notices
+    places.write_text("folder,site,to\ncard,Wood,2027-05-02\n")
+    redeploy(Path("out"), places)
+    assert [row["site"] for row in activity(aru, "out")[0]] == ["", "", "", "Wood", "Wood"]
+
+
+def test_a_microphones_excluded_minutes_are_left_out(aru):
+    record(
+        Config(name="oak", storage=StorageConfig("out")),
+        SimulatedMicrophone(SimulatedClock(), forest([5, 70])),
+        120,
+    )
+    Path("places.csv").write_text("serial,from,exclude\noak,2030-05-01 04:01,1\n")
+    redeploy(Path("out"), Path("places.csv"))
+    assert cells(activity(aru, "out")[0], "heard_s") == [("60.0",)]
+    assert [row["left_out"] for row in rows(Path("out")) if row["label"] == "bird"] == ["", "excluded"]

@@ -22,6 +22,7 @@ from aru.labels.collection import read_labelled
 from aru.pipeline.loop import Detector
 from aru.results.run import open_run
 from aru.results.settings import RunSettings
+from aru.survey.audit import sound as audit_sound
 from aru.survey.audit.printing import draw_audit
 from testbed.loudness import Talk, pcm16, say, source_of, tones
 from testbed.needs import ROOT
@@ -125,7 +126,7 @@ def test_marking_every_window_gives_the_true_figures(aru, drawn):
         assert figures["recall_low"] < figures["recall"] == pytest.approx(10 / 15, abs=0.01)
         assert (figures["precision"], figures["audio_kept"]) == pytest.approx((1, kept), abs=1e-6)
     assert table[0.05]["recall"] == pytest.approx(1) and table[0.95]["precision"] is None
-    assert "For a recall of 0.8, use --threshold 0.1." in aru("audit", "out", "--recall", 0.8)[1]
+    assert "For a share of 0.8, use --threshold 0.1." in aru("audit", "out", "--recall", 0.8)[1]
     assert "More marks are needed" in aru("audit", "out", "--recall", 0.99)[1]
 
 
@@ -171,7 +172,7 @@ def test_marks_with_no_bird_give_no_recall(aru, drawn):
     assert {(row["recall"], row["recall_low"], row["recall_high"]) for row in table.values()} == {
         (None, 0, 1)
     }
-    assert "no recall" in aru("audit", "out")[1]
+    assert "no estimate" in aru("audit", "out")[1]
 
 
 def test_the_plot_has_a_panel_for_each_site(aru, drawn, monkeypatch):
@@ -200,7 +201,7 @@ def test_other_audio_at_the_same_path_is_never_cut(aru, drawn):
     add_card("north", gain=0.5)
     assert "is not the recording that was scored" in aru("audit", "out", "--clips", 60)[0]
     assert rows(LISTING) == drawn and query("out", "SELECT count(*) FROM audit_windows") == [(40,)]
-    assert len(list(Path("out/audit").iterdir())) == 40
+    assert len(list(Path("out/audit").glob("*.wav"))) == 40
 
 
 def test_live_sound_is_drawn_from_its_detections_and_audit_clips(aru):
@@ -303,6 +304,30 @@ def test_a_mistake_gets_one_line(aru, drawn, arguments, message):
 
 def test_beside_a_recorder_the_remedy_is_one_that_the_command_has(aru, drawn):
     with open_run(Detector(Talk()), RunSettings(Path("out"), is_live=True)):
-        assert "audit a copy of the whole folder" in aru("audit", "out")[0]
+        assert "another folder or a copy" in aru("audit", "out")[0]
         Path("birdnet.csv").write_text("Start (s),End (s),Common name,Confidence\n")
-        assert aru("species", "out", "birdnet.csv")[0].endswith("Wait for it, or stop it.")
+        assert aru("species", "out", "birdnet.csv")[0].startswith("aru: Another aru is writing")
+
+
+def test_a_newer_version_of_a_table_takes_back_the_marks_that_it_lacks(aru, drawn):
+    for windows, count in (drawn[:20], 20), (drawn[:15], 15), (drawn[30:], 25):
+        assert f"All sites: {count} marks" in aru("audit", "out", "--marks", mark(windows))[1]
+
+
+def test_the_table_for_training_outlasts_a_lost_ledger(aru, drawn):
+    aru("audit", "out", "--marks", mark(drawn[:5]))
+    Path("out/ledger.sqlite").unlink()
+    add_card("west", gain=0.98)
+    aru("detect", "cards"), aru("audit", "out", "--clips", 2)
+    aru("audit", "out", "--marks", mark(rows(LISTING)))
+    assert len(read_labelled([Path("out/audit/marks.csv")])) == 7
+
+
+@pytest.mark.parametrize("options", [(), ("--no-clips", "--speech", "keep")])
+def test_no_speech_is_written_whatever_the_run_did(aru, monkeypatch, options):
+    monkeypatch.setattr(audit_sound, "shipped_speech_model", Talk)
+    add_card("north")
+    aru("detect", "cards", *options)
+    assert "Drew 55 windows" in aru("audit", "out", "--clips", 58)[1]
+    sounds = [soundfile.read(path)[0] for path in Path("out/audit").rglob("*.wav")]
+    assert len(sounds) == 110 and min(sound.min() for sound in sounds) > -0.7

@@ -33,6 +33,13 @@ def test_estimates_are_unbiased_and_their_intervals_narrow_and_true(plan):
     assert (overall.high - overall.low)[:, AT_HALF].mean() < 0.3
 
 
+@pytest.mark.parametrize("recordings", [DENSE, SPARSE])
+def test_the_interval_of_the_birds_inside_clips_holds_too(recordings):
+    outcome = simulate(recordings, 0.5, Plan(), trials=30, in_clips=True)[""]
+    assert outcome.held.min() >= 0.9
+    assert recordings is SPARSE or (outcome.high - outcome.low)[:, AT_HALF].mean() < 0.2
+
+
 @pytest.mark.parametrize("plan", [Plan(), Plan(audit_share=0.01)])
 def test_the_interval_holds_where_no_missed_bird_is_found(plan):
     outcome = simulate(SPARSE, 0.5, plan, trials=30)[""]

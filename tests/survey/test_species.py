@@ -206,3 +206,27 @@ def test_a_clip_that_is_too_short_for_birdnet_is_named(aru):
     assert (
         "passes over: 1. The first: clips/north/2027-05-01/20270501_06" in aru("species", "out", "birdnet")[2]
     )
+
+
+def test_a_species_is_absent_only_where_birdnet_is_known_to_have_listened(aru):
+    def add(*names):
+        for name in names:
+            soundfile.write(
+                f"north/2027{name}0000.wav", pcm16(tones(9, [(5, 6)] * (name[-1] != "9"))), 16_000
+            )
+        detect()
+
+    add("0501_06", "0501_07", "0501_08", "0501_09", "0701_05")
+    clips = sorted(Path("out/clips/north").rglob("*.wav"))
+    write({"all.csv": [CSV_HEADER, *(f"0,3,Strix aluco,Owl,0.5,{clips[at]}" for at in (0, 2, 4))]})
+    aru("species", "out", "birdnet")
+    add("0601_05", "0601_09")
+    owl_s = [row["species_s:Owl"] for row in activity(aru, "out")[0] if row["site"] == "north"]
+    assert owl_s == ["3.0", "0.0", "3.0", "", "0.0", "", "", "3.0"]
+
+
+def test_birdnet_leaves_its_commas_unquoted(aru):
+    lines = [f"{WREN},/Wood, north{NORTH},51.5", f"6.0,7.0,Strix aluco,Owl, Tawny,0.4000,{SOUTH},51.5"]
+    write({"all.csv": [f"{CSV_HEADER},lat", *lines]})
+    assert aru("species", "out", "birdnet")[0] == 0
+    assert [row[4] for row in joined()] == ["Eurasian Wren", "Owl, Tawny"]

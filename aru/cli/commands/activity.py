@@ -9,7 +9,8 @@ from typer import Argument, Option
 
 from aru.cli.messages import say
 from aru.errors import AruError
-from aru.results.tables import line, with_bom_for_excel
+from aru.results.tables import with_bom_for_excel
+from aru.results.views import line
 
 _HEADER_START = b"site,recorder,start,heard_s,"
 
@@ -20,7 +21,8 @@ def command(
         Argument(metavar="DIR", help="Give output folders of aru-detect, or folders that hold them."),
     ],
     by: Annotated[
-        Literal["hour", "day"], Option(metavar="hour|day", help="Write a row for each of these periods.")
+        Literal["recording", "hour", "day"],
+        Option(metavar="recording|hour|day", help="Write a row for each of these periods."),
     ] = "hour",
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write the table to this CSV file, instead of printing it.")
@@ -30,19 +32,19 @@ def command(
         Option("--with-unverified", help="Use a recorder's times even where its clock could not be checked."),
     ] = False,
 ) -> None:
-    """Write a table of bird activity for each recorder and hour or day.
+    """Write a table of bird activity for each recorder, by recording, hour or day.
 
     Each row gives the seconds that were heard, that held birds, that were lost and that were muted as speech.
     """
     # `aru --help` imports this module, and should not wait for these.
+    from aru.results.notes import Notes
     from aru.survey.activity_table import activity_rows, read_activity
     from aru.survey.folders import find_folders
-    from aru.survey.records import Notes
 
     if out:
         _check_replaceable(out)
     notes = Notes()
-    activity = read_activity(find_folders(folders, notes), notes)
+    activity = read_activity(find_folders(folders, notes), notes, by)
     lines = list(map(line, activity_rows(activity, by, with_unverified, notes)))
     table = b"".join(lines)
     for note in notes.lines():

@@ -49,7 +49,7 @@ def command(
         float,
         Option(
             metavar="X",
-            help="Find the threshold that catches this share of the seconds with birds, or with the target.",
+            help="Find the threshold whose clips hold this share of the seconds with birds, or the target.",
             rich_help_panel=_ESTIMATING,
         ),
     ] = 0.9,

@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
@@ -22,6 +22,8 @@ from aru.errors import AruError
 from aru.field.config import DEFAULT_OUT, read_config
 from aru.pipeline.loop import Detector
 from aru.pipeline.speech import SpeechMode
+from aru.results.earlier_runs import FolderMemory
+from aru.results.folder import OutputFolder
 from aru.results.selections import SelectionFormat
 
 _STDIN = Path("-")
@@ -68,7 +70,7 @@ def command(
         Option(
             metavar="NAME|FILE",
             help="Score with one of the models below, or with a model file.",
-            show_default=DEFAULT_MODEL,
+            show_default=f"the folder's, or else {DEFAULT_MODEL}",
             rich_help_panel=_SCORING,
         ),
     ] = None,
@@ -77,7 +79,7 @@ def command(
         Option(
             metavar="X",
             help="Keep sound that scores at least this, from 0 to 1. A lower threshold keeps more.",
-            show_default="the model's own",
+            show_default="the folder's, or else the model's own",
             rich_help_panel=_SCORING,
         ),
     ] = None,
@@ -113,6 +115,16 @@ def command(
             metavar="DIR",
             help="Put the clips and tables in this folder.",
             show_default=f"{DEFAULT_OUT}, in the current folder",
+            rich_help_panel=_OUTPUT,
+        ),
+    ] = None,
+    clips: Annotated[
+        Literal["wav", "flac"] | None,
+        Option(
+            metavar="wav|flac",
+            case_sensitive=False,
+            help="Write the clips in this format.",
+            show_default="FLAC for compressed recordings, and otherwise WAV",
             rich_help_panel=_OUTPUT,
         ),
     ] = None,
@@ -188,6 +200,8 @@ def command(
         raise AruError(f"--audit {audit:g} is not a share. Give one from 0 to 1, such as 0.02 for 2%.")
     if audit and no_clips:
         raise AruError("--audit keeps clips to listen to. Use it without --no-clips.")
+    if clips and no_clips:
+        raise AruError("--clips chooses the format of the clips. Use it without --no-clips.")
     if mic and formats:
         raise AruError("--format writes a table for each recording. Use it with files, - or --demo.")
     if jobs is not None and jobs < 0:
@@ -198,12 +212,20 @@ def command(
         device=device,
         channel=channel,
         out=out,
-        no_clips=no_clips,
+        clips="none" if no_clips else clips,
         speech=speech,
         timezone=timezone,
         audit_share=audit,
     )
-    detector = Detector(load_model(settings.model), settings.threshold, settings.microphone.channel)
+    if config:
+        # A config states all of a recorder's settings, so one that it leaves out is the default.
+        loaded = load_model(settings.model)
+    else:
+        memory = FolderMemory(OutputFolder(settings.storage.folder))
+        loaded = load_model(model := model or memory.model)
+        threshold = memory.threshold_for(loaded.file) if threshold is None else threshold
+        settings = settings.with_flags(model=model, threshold=threshold)
+    detector = Detector(loaded, settings.threshold, settings.microphone.channel)
     request = DetectRequest(settings, detector, scores, formats, deployments)
     with showing_notices(), stop_signals() as signals:
         stopped: Stopped = lambda: bool(signals)  # noqa: E731

@@ -11,7 +11,7 @@ from aru.cli.display import with_progress
 from aru.cli.messages import say, showing_notices
 from aru.cli.new_file import check_new_plot
 from aru.detectors.loading import DEFAULT_MODEL, load_model
-from aru.detectors.model_file import ANY_BIRD
+from aru.detectors.model_file import ANY_BIRD, any_of
 from aru.errors import AruError
 from aru.evaluation.event_printing import tasks_as_json, tasks_as_text
 from aru.evaluation.events import score_tasks
@@ -173,7 +173,7 @@ def command(
 
 
 def _sought(targets: Sequence[str]) -> str:
-    return A_BIRD if not targets or ANY_BIRD in targets else one_line(" or ".join(targets))
+    return A_BIRD if not targets or ANY_BIRD in targets else one_line(any_of(targets))
 
 
 def _by_name(given: dict[str, Detector]) -> dict[str, Detector]:

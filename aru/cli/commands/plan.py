@@ -74,7 +74,7 @@ def command(
     from aru.field.planning.printing import plan_lines, trial_warnings
     from aru.field.planning.quantities import parse_battery, parse_card_bytes
     from aru.field.planning.trial import read_trial
-    from aru.survey.records import Notes
+    from aru.results.notes import Notes
 
     if not 0 < days <= _MAX_DAYS:
         raise AruError(f"--days is {days}. Give 1 to {_MAX_DAYS:,}.")

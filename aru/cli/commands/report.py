@@ -33,11 +33,11 @@ def command(
     The page opens in a browser, and needs no network.
     """
     # Jinja and Pillow are slow to import, and `aru --help` imports this module.
-    from aru.report.previews import choose, make_previews
+    from aru.report.previews import choose, delete_other_previews, make_previews
     from aru.report.season import read_season
     from aru.report.writing import prepare, write_page
+    from aru.results.notes import Notes
     from aru.survey.folders import find_folders
-    from aru.survey.records import Notes
 
     out = out or (folders[0] / "report" if len(folders) == 1 else Path("aru-report"))
     notes = Notes()
@@ -47,7 +47,9 @@ def command(
         prepare(out)
         wanted = chosen + [window for window in season.drawn if window.clip]
         progress = with_progress(wanted, "Drawing")
-        page = write_page(season, make_previews(progress, out, notes), out)
+        made = make_previews(progress, out, notes)
+        page = write_page(season, made, out)
+        delete_other_previews(made, out)
     except OSError as error:
         raise AruError(f"Cannot write to {out}: {error.strerror}. Choose another --out folder.") from error
     for line in notes.lines():

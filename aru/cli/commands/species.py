@@ -24,9 +24,9 @@ def command(
     Run BirdNET-Analyzer on the clips first. The joined table is written in the output folder.
     """
     # `aru --help` imports this module, and should not wait for these.
+    from aru.results.notes import Notes
     from aru.survey.birdnet import read_predictions
     from aru.survey.folders import find_folders
-    from aru.survey.records import Notes
     from aru.survey.species import join_species
 
     notes = Notes()

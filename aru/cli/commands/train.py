@@ -104,9 +104,15 @@ def command(
         ),
     ] = "train",
     channel: Annotated[
-        int,
-        Option(min=1, metavar="N", help="Train on this channel, counted from 1.", rich_help_panel=_TRAINING),
-    ] = 1,
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help="Train on this channel, counted from 1.",
+            show_default="the one that was marked, or else the first with a signal",
+            rich_help_panel=_TRAINING,
+        ),
+    ] = None,
     seed: Annotated[
         int,
         Option(

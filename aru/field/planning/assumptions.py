@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time
 from typing import NamedTuple
 
+from aru.detectors.model_file import any_of
 from aru.errors import AruError
 from aru.field.config import Config
 from aru.field.planning.quantities import Battery
@@ -56,7 +57,7 @@ def assume(
 
     if trial:
         gates = "".join(f", {model} at {threshold:g}" for model, threshold in trial.gates)
-        only = f", keeping only {one_line(' or '.join(trial.targets))}" * bool(trial.targets)
+        only = f", keeping only {one_line(any_of(trial.targets))}" * bool(trial.targets)
         take("kept_share", trial.kept_share, f"{_duration(trial.heard_s)} of {_TRIAL}{gates}{only}")
         take("clip_s", trial.clip_s, _TRIAL)
         take("pi_bytes_per_s", trial.microphone_bytes_per_s, f"{_TRIAL}'s microphone")

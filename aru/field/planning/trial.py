@@ -1,6 +1,5 @@
 """What a trial at the site kept, in the hours in which the recorder is to listen."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,17 +14,15 @@ from msgspec.structs import replace
 from aru.audio.files import open_file
 from aru.errors import AruError
 from aru.field.config import Config
-from aru.results.folder import OutputFolder
-from aru.results.records import AUDIT_LABEL
+from aru.results.notes import Notes
+from aru.results.records import AUDIT_LABEL, FIRST_LIKELY_YEAR
 from aru.results.text import one_line
 from aru.survey.clock import HOUR_S, hour_of, split_by_hour
 from aru.survey.folders import find_folders
 from aru.survey.reading import FolderReader
-from aru.survey.records import Finding, Notes, Station
+from aru.survey.records import Finding, Station
 
 _FLAC_CLIPS_OPENED = 200
-# Any earlier, and the clock was never set.
-_FIRST_YEAR = 2000
 
 
 class SiteTrial(NamedTuple):
@@ -37,7 +34,7 @@ class SiteTrial(NamedTuple):
     flac_share: float | None
     # Of the 24, those in which the schedule listens and the trial heard nothing.
     untried_hours: int
-    # The model and threshold of each folder's latest run.
+    # The model and threshold that each recording was scored with.
     gates: list[tuple[str, float]]
     # What those models looked for, if it was not all birds.
     targets: list[str]
@@ -53,11 +50,14 @@ def read_trial(paths: Sequence[Path], config: Config, notes: Notes) -> SiteTrial
     hours: defaultdict[tuple[Station, datetime | None], _Hour] = defaultdict(_Hour)
     findings: list[Finding] = []
     targets: set[str] = set()
+    gates: set[tuple[str, float]] = set()
     live_s = live_bytes = 0.0
     folders = find_folders(paths, notes)
     for each in FolderReader(folders, notes).read():
         station = each.provenance.station
         targets.update(each.provenance.targets)
+        if (gate := each.provenance.gate).threshold is not None:
+            gates.add((one_line(gate.model), gate.threshold))
         if isinstance(each, Finding):
             findings.append(each)
             if each.label != AUDIT_LABEL:
@@ -90,23 +90,13 @@ def read_trial(paths: Sequence[Path], config: Config, notes: Notes) -> SiteTrial
         microphone_bytes_per_s=live_bytes / live_s if live_s else None,
         flac_share=_flac_share(findings),
         untried_hours=listening.untried_hours([start for start, _ in heard if start]),
-        gates=_gates(folders),
+        gates=sorted(gates),
         targets=sorted(targets),
     )
 
 
-def _gates(folders: Sequence[OutputFolder]) -> list[tuple[str, float]]:
-    gates = set()
-    for folder in folders:
-        # The records are only for people to read, so they may be gone, or edited.
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            run = json.loads(max(folder.runs.glob("[0-9]*.json")).read_bytes())
-            gates.add((one_line(str(run["model"])), float(run["threshold"])))
-    return sorted(gates)
-
-
 def _trusted_hour(time: datetime | None, is_unverified: bool) -> datetime | None:
-    return hour_of(time) if time and time.year >= _FIRST_YEAR and not is_unverified else None
+    return hour_of(time) if time and time.year >= FIRST_LIKELY_YEAR and not is_unverified else None
 
 
 class _Listening:

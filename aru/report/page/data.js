@@ -15,9 +15,13 @@ const detections = report.columns.id.map((id, row) => {
     clip: columns.clip[row], sizeBytes: columns.sizeBytes[row], channel: columns.channel[row],
     preview: columns.preview[row], folderUrl: value(repeated.folderUrl),
     file: value(repeated.file), label: value(repeated.label), position: value(repeated.position),
-    formers: value(repeated.formers),
+    flaggedS: value(repeated.flaggedS),
+    // Where the recording is not known, a clip's marks are its own.
+    recording: value(repeated.recording)[0] || id, sameSound: value(repeated.recording)[1],
   };
 });
+
+for (const row of report.drawn) Object.assign(row, { recording: row.id, sameSound: [], startS: 0, lengthS: 1, flaggedS: [] });
 
 const markable = [...detections, ...report.drawn];
 

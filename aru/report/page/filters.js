@@ -10,11 +10,11 @@ const labels = inReadingOrder(choicesByLabel.keys());
 const speciesNames = inReadingOrder(report.repeated.species.values.flat().map(([name]) => name));
 
 function offerFilters() {
-  const allMarks = new Set([...choicesByLabel.values()].flat().map(({ mark }) => mark));
-  const offers = { site: sites, recorder: recorders, label: labels, species: speciesNames, mark: allMarks };
+  const verdicts = new Set([...choicesByLabel.values()].flat().map(({ mark }) => mark));
+  const offers = { site: sites, recorder: recorders, label: labels, species: speciesNames, mark: verdicts };
   byId("species-choice").hidden = !speciesNames.length;
   for (const [name, values] of Object.entries(offers)) {
-    for (const value of values) filterForm.elements[name].add(new Option(value, value));
+    for (const value of values) if (value) filterForm.elements[name].add(new Option(value, value));
   }
 }
 
@@ -37,11 +37,11 @@ const isAtStation = (filters, { site, recorder }) =>
 function passes(detection, filters) {
   const { label, score, wallS } = detection;
   return (
-    score >= filters.minScore && score <= filters.maxScore &&
+    +score.toFixed(2) >= filters.minScore && +score.toFixed(2) <= filters.maxScore &&
     isAtStation(filters, detection) &&
     (!filters.label || label === filters.label) &&
     (!filters.species || detection.species.some(({ name }) => name === filters.species)) &&
-    (!filters.mark || (markOf(detection) || "unmarked") === filters.mark) &&
+    (!filters.mark || (filters.mark === "again" ? needsListening(detection) : (markOf(detection) || "unmarked") === filters.mark)) &&
     (!filters.hasDates || (wallS !== null && isInDates(filters, dayOf(wallS))))
   );
 }

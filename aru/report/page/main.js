@@ -2,7 +2,6 @@
 const detectionList = { rows: [], cursor: 0 };
 const drawnList = { rows: report.drawn, cursor: 0 };
 let list = detectionList;
-let markedCount = 0;
 
 const current = () => list.rows[list.cursor];
 
@@ -12,14 +11,20 @@ function showCursor() {
   [byId("show-detections").ariaPressed, byId("show-drawn").ariaPressed] = [!isBlind, isBlind];
   showList(list.rows, list.cursor, stepTo);
   showPlayer(current(), markAndStep);
-  byId("tally").textContent = `${countText(markedCount)} marked`;
-  byId("undo").disabled = !earlierMarks.length;
+  byId("undo").disabled = !changes.length;
   byId("unmark").disabled = !(current() && markOf(current()));
   storePlace({ isBlind, cursors: [detectionList, drawnList].map(({ rows, cursor }) => [rows[cursor]?.id, cursor]) });
 }
 
+function countMarks() {
+  const touched = (list === drawnList ? report.drawn : detections).filter(({ recording, sameSound }) => marks.has(recording) || sameSound.length);
+  const again = touched.filter(needsListening).length;
+  byId("tally").textContent = `${countText(markedAmong(touched).length)} marked` +
+    (again ? `, ${countText(again)} need${again > 1 ? "" : "s"} another listen` : "");
+}
+
 function showMarks() {
-  markedCount = markedAmong(list === drawnList ? report.drawn : detections).length;
+  countMarks();
   showCursor();
 }
 
@@ -29,7 +34,7 @@ function showChart() {
 }
 
 function applyFilters() {
-  Object.assign(detectionList, { rows: selection(readFilters()), cursor: 0 });
+  Object.assign(detectionList, { rows: selection(readFilters()), cursor: 0, hasEnded: false });
   showChart();
 }
 
@@ -41,6 +46,8 @@ function switchTo(chosen) {
 
 function stepTo(row) {
   const before = list.cursor;
+  if (list.hasEnded) tell("");
+  list.hasEnded = false;
   list.cursor = Math.max(0, Math.min(row, list.rows.length - 1));
   showCursor();
   byId("player").scrollIntoView({ block: "nearest" });
@@ -50,17 +57,32 @@ function stepTo(row) {
 
 // The row stays in the list even if it no longer passes the filters, so that a slip can be seen.
 function markAndStep(mark) {
-  markedCount += Boolean(mark) - Boolean(markOf(current()));
-  changeMarks([[current(), mark]]);
+  const isLast = list.cursor === list.rows.length - 1;
+  // One key too many must not overwrite the last mark.
+  if (mark && list.hasEnded) return tell("The list has ended. To change this mark, press X or U first.");
+  markRow(current(), mark);
+  countMarks();
   stepTo(mark ? list.cursor + 1 : list.cursor);
+  list.hasEnded = Boolean(mark) && isLast;
+  if (list.hasEnded) tell("The list has ended.");
 }
 
 function undo() {
-  if (!earlierMarks.length) return;
-  const row = undoMarks();
+  if (!changes.length) return;
+  const { row, added } = undoMarks();
+  if (!row) {
+    refreshList();
+    return tell(`Undone. Loaded marks that were taken back: ${countText(added.length)}.`);
+  }
   switchTo(row.isDrawn ? drawnList : detectionList);
   if (list.rows.includes(row)) stepTo(list.rows.indexOf(row));
   else tell("Undone, for a clip that the filters now hide.");
+}
+
+// After marks have come or gone in bulk, other rows pass the filters.
+function refreshList() {
+  if (readFilters().mark) applyFilters();
+  showMarks();
 }
 
 function changeFor(letter) {
@@ -82,7 +104,7 @@ function actionFor({ key, target, repeat }) {
 }
 
 function onKey(event) {
-  const isTyping = event.target.matches("#filters input, #filters select");
+  const isTyping = event.target.matches("#filters input, #filters select, #gain");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   const action = actionFor(event);
   if (!action) return;
@@ -122,14 +144,16 @@ byId("show-drawn").onclick = () => switchTo(drawnList);
 byId("show-drawn").hidden = !report.drawn.length;
 byId("previous-page").onclick = () => stepTo(list.cursor - (list.cursor % PAGE_ROWS) - PAGE_ROWS);
 byId("next-page").onclick = () => stepTo(list.cursor - (list.cursor % PAGE_ROWS) + PAGE_ROWS);
-byId("undo").onclick = undo;
-byId("unmark").onclick = () => markAndStep("");
+byId("undo").onclick = ({ detail }) => detail < 2 && undo();
+byId("unmark").onclick = ({ detail }) => detail < 2 && markAndStep("");
 byId("save").onclick = saveMarks;
 byId("load").onclick = () => byId("marks-file").click();
+// Space plays the clip, and must not press again what was last clicked.
+byId("review").addEventListener("click", ({ target, detail }) => detail && target.closest("button, [type=checkbox]") && byId("list").focus({ preventScroll: true }));
 byId("marks-file").onchange = async ({ target }) => {
   await loadMarks(target.files[0]);
+  refreshList();
   target.value = "";
-  showMarks();
 };
 window.onstorage = () => {
   recallMarks();

@@ -1,6 +1,7 @@
 // The detection in hand: its picture, its sound and the marks that it can take.
 const audio = byId("audio");
 let inHand;
+let detectionVolume = 1;
 
 function showPlayer(detection, onMark) {
   byId("player").hidden = !detection;
@@ -19,6 +20,9 @@ function showPlayer(detection, onMark) {
 }
 
 const question = ({ target }) => (target ? `Can you hear ${target} in this second?` : "Is there a bird in this second?");
+const contextS = () => (inHand?.preview && inHand.contextS) || 0;
+// What is left unplayed at each end.
+const skippedS = () => (byId("context").checked ? 0 : contextS());
 
 function describe(detection) {
   const { label, score, site, recorder, position, file, startS, lengthS, mutedS, zone, species } = detection;
@@ -35,6 +39,14 @@ function loadSound(detection) {
   if (audio.hidden) audio.removeAttribute("src");
   else audio.src = soundUrl(detection);
   audio.load();
+  byId("faint").hidden = !detection?.isDrawn;
+  byId("asked").hidden = byId("context-choice").hidden = !contextS();
+  adjustSound();
+}
+
+function adjustSound() {
+  audio.volume = inHand?.isDrawn ? 10 ** (byId("gain").value / 20) : detectionVolume;
+  audio.loop = Boolean(inHand?.isDrawn) && byId("loop").checked;
 }
 
 async function showPicture(detection) {
@@ -67,12 +79,21 @@ function play() {
 const togglePlay = () => (audio.paused ? play() : audio.pause());
 
 function followSound() {
+  if (skippedS() && !audio.paused && audio.duration) {
+    const hasEnded = audio.currentTime > audio.duration - skippedS();
+    if (hasEnded && !audio.loop) audio.pause();
+    if (hasEnded || audio.currentTime < skippedS()) audio.currentTime = skippedS();
+  }
   byId("playhead").style.left = `${(100 * audio.currentTime) / audio.duration || 0}%`;
   if (!audio.paused) requestAnimationFrame(followSound);
 }
 
 function startPlayer() {
-  audio.onplay = audio.onseeked = audio.onemptied = followSound;
+  audio.onplay = audio.onemptied = followSound;
+  audio.onseeked = () => audio.paused && followSound();
+  audio.onvolumechange = () => inHand?.isDrawn || (detectionVolume = audio.volume);
+  byId("gain").oninput = byId("loop").onchange = adjustSound;
+  byId("gain").onpointerup = () => setTimeout(() => byId("list").focus({ preventScroll: true }));
   audio.onerror = () => (byId("unplayable").hidden = false);
   byId("picture").onclick = ({ offsetX, target }) => {
     audio.currentTime = (offsetX / target.clientWidth) * (audio.duration || 0);

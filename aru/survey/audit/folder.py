@@ -1,7 +1,6 @@
 """An output folder's audit: drawing its windows, listing them, and taking in their marks."""
 
 import logging
-import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,21 +10,25 @@ import numpy as np
 
 from aru.audio.windows import WINDOW_S
 from aru.errors import AruError
-from aru.labels.marks import read_answers
+from aru.labels.marks import DRAWN, read_marks
 from aru.labels.table import WrongTable
 from aru.results import disk, text
-from aru.results.folder import FOLDER_FORMAT, FolderInUse, OutputFolder
+from aru.results.audit import DrawnWindow
+from aru.results.folder import OutputFolder
+from aru.results.opening import open_store
 from aru.results.records import Recording, timestamp_after
-from aru.results.repair import open_store
 from aru.results.store import Store
-from aru.results.tables import line, with_bom_for_excel
+from aru.results.tables import with_bom_for_excel
+from aru.results.views import line
 from aru.survey.audit.estimates import Audit, estimate
-from aru.survey.audit.records import DrawnWindow, add_tables, drawn_windows
 from aru.survey.audit.sampling import CLIPS_FOLDER, draw_windows
 from aru.survey.audit.sound import find_audible, stage_clips
-from aru.survey.audit.windows import scope_of, site_of, target_of
+from aru.survey.audit.windows import scope_of, target_of
 
 Progress = Callable[[Sequence[str]], Iterable[str]]
+
+_TRAINING_COLUMNS = ("id", "hasbird", "group", "path", "target")
+_MAX_DRAWS = 20
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +37,6 @@ class AuditFolder:
     def __init__(self, store: Store, run: int | None) -> None:
         self._store, self._ledger = store, store.ledger
         self._scope = scope_of(self._ledger, run)
-        add_tables(self._ledger)
         self.target = self._scope.target
         self.listing = store.folder.path / "audit.csv"
         self.training_table = store.folder.path / CLIPS_FOLDER / "marks.csv"
@@ -55,38 +57,52 @@ class AuditFolder:
         is_edited = self.listing.is_file() and self.listing.read_bytes() not in ours
         has_marks = self.listing.is_file() and self._take_marks_of_listing()
         audibles = {each.recording.id: each for each in find_audible(store, self._scope.recordings, sources)}
-        rng, by_recording = np.random.default_rng(seed), defaultdict(list)
+        rng, drawn, spoken = np.random.default_rng(seed), list[DrawnWindow](), list[DrawnWindow]()
         try:
-            drawn = draw_windows(ledger, self._scope.model_sha256, list(audibles.values()), count, rng)
-            for window in drawn:
-                by_recording[window.recording_id].append(window)
-            for key in progress(list(by_recording)):
-                stage_clips(store, audibles[key], by_recording[key])
+            # Where nothing has listened for speech yet, windows that hold some are made up for by more.
+            for _ in range(_MAX_DRAWS):
+                more = draw_windows(
+                    ledger, self._scope.model_sha256, [*audibles.values()], count - len(drawn), rng
+                )
+                by_recording = defaultdict(list)
+                for window in more:
+                    by_recording[window.recording_id].append(window)
+                for key in progress(list(by_recording)):
+                    spoken += stage_clips(store, audibles[key], by_recording[key])
+                drawn += (window for window in more if window not in spoken)
+                if not more or len(drawn) == count:
+                    break
+            for window in spoken:
+                ledger.audit.delete(window)
         except AruError:
             # A draw that lacks some of its windows is no longer a fair one.
-            ledger.execute("ROLLBACK")
+            ledger.rollback()
             raise
         disk.sync_drive(store.folder.path)
         store.commit()
         if is_edited:
             aside = store.folder.set_aside(self.listing)
             log.warning(f"{self.listing} had been changed, so it was written afresh. Yours is {aside}.")
-        if drawn_windows(ledger):
+        if ledger.audit.windows():
             disk.replace_bytes(self.listing, self._listing_bytes(has_marks))
         return drawn
 
     def take_marks(self, table: Path) -> None:
-        """Store a table's marks. A later mark takes the place of an earlier one."""
-        answers, known = read_answers(table), {window.id for window in self._require_drawn()}
-        if strangers := [key for key in answers if key not in known]:
-            log.warning(
-                f"Marks of windows not drawn in this folder: {len(strangers):,}, such as {strangers[0]}."
-            )
+        """Store a table's marks. One that repeats a mark of an earlier table is its newer version."""
+        answers, known = _answers(table), {window.id: window for window in self._require_drawn()}
+        if unknown := [key for key in answers if key not in known]:
+            log.warning(f"Marks of windows not drawn in this folder: {len(unknown):,}, such as {unknown[0]}.")
         if not answers.keys() & known:
             raise AruError(
                 f"{table} marks none of the windows in {self.listing}. Mark those, and save again."
             )
-        self._store_marks(answers)
+        marked = [window for window in known.values() if window.hasbird is not None]
+        outdated = {window.marks_table for window in marked if answers.get(window.id) is not None}
+        if removed := [w.id for w in marked if w.marks_table in outdated and w.id not in answers]:
+            log.warning(
+                f"Earlier marks that {table} no longer has, and that are taken back: {len(removed):,}."
+            )
+        self._store_marks(dict.fromkeys(removed) | answers)
 
     def estimate(self) -> Audit:
         drawn = self._require_drawn()
@@ -100,38 +116,33 @@ class AuditFolder:
         return audit
 
     def _require_drawn(self) -> list[DrawnWindow]:
-        if drawn := drawn_windows(self._ledger):
+        if drawn := self._ledger.audit.windows():
             return drawn
         raise AruError(f"No windows have been drawn in {self._store.folder.path}. Draw with --clips first.")
 
     def _take_marks_of_listing(self) -> bool:
         """Store the marks in audit.csv that the ledger lacks. Says whether it has a column for marks."""
         with suppress(WrongTable):
-            answers = read_answers(self.listing)
-            unmarked = {window.id for window in drawn_windows(self._ledger) if window.hasbird is None}
+            answers = _answers(self.listing)
+            unmarked = {window.id for window in self._ledger.audit.windows() if window.hasbird is None}
             self._store_marks({key: answers[key] for key in answers.keys() & unmarked})
             return True
         return False
 
     def _store_marks(self, answers: dict[str, bool | None]) -> None:
-        for key, has_bird in answers.items():
-            self._ledger.execute("UPDATE audit_windows SET hasbird = ? WHERE id = ?", has_bird, key)
+        self._ledger.audit.set_marks(answers)
         self._store.commit()
-        rows = [
-            (
-                each.id,
-                each.hasbird,
-                _group(recording, each),
-                Path(each.clip).name,
-                self._target_cell(recording),
-            )
-            for each, recording in self._with_recordings()
-            if each.hasbird is not None and (self._store.folder.path / each.clip).is_file()
-        ]
+        rows, known = [], {window.id for window in self._ledger.audit.windows()}
+        # The table outlasts a lost ledger, whose marks can still be trained on.
+        with suppress(AruError, FileNotFoundError):
+            earlier = (mark for mark in read_marks(self.training_table) if mark.id not in known)
+            rows = [tuple(map(mark.row.text, _TRAINING_COLUMNS)) for mark in earlier]
+        for window, recording in self._with_recordings():
+            if window.hasbird is not None and (self._store.folder.path / window.clip).is_file():
+                clip, target = Path(window.clip).name, self._target_cell(recording)
+                rows.append((window.id, str(window.hasbird), _group(recording, window), clip, target))
         if rows or self.training_table.exists():
-            disk.replace_bytes(
-                self.training_table, _csv([("id", "hasbird", "group", "path", "target"), *rows])
-            )
+            disk.replace_bytes(self.training_table, _csv([_TRAINING_COLUMNS, *rows]))
 
     def _listing_bytes(self, has_marks: bool) -> bytes:
         rows: list[Sequence[object]] = [("id", "file", "start_s", "end_s", "clip", "target", "hasbird")]
@@ -146,37 +157,34 @@ class AuditFolder:
         return text.cell(target_of(self._ledger, recording))
 
     def _with_recordings(self) -> Iterator[tuple[DrawnWindow, Recording]]:
-        for window in drawn_windows(self._ledger):
-            yield window, next(self._ledger.recordings("id = ?", window.recording_id), Recording())
+        for window in self._ledger.audit.windows():
+            yield window, self._ledger.recording_by_id(window.recording_id) or Recording()
 
 
 @contextmanager
 def open_audit(path: Path, run: int | None = None) -> Iterator[AuditFolder]:
     """Open a folder's audit for the model of that run, or else of the latest."""
     folder = OutputFolder(path)
-    if 0 < folder.version() < FOLDER_FORMAT:
+    if folder.version() == 1:
         raise AruError(
             f"{path} was made by aru 0.1.0, which stored no scores of single windows. "
             "Score the recordings into a new --out, and audit that."
         )
     if not (path.is_dir() and (folder.version() or folder.ledger.exists())):
         raise AruError(f"{path} holds no results. Give the --out folder of aru-detect.")
-    try:
-        with open_store(folder) as store:
-            yield AuditFolder(store, run)
-    except FolderInUse as error:
-        raise AruError(
-            f"Another aru is writing to {path}. Wait for it or stop it, or audit a copy of the whole folder."
-        ) from error
-    except sqlite3.DatabaseError as error:
-        remedy = "Close any program that has it open, and check that the drive is writable and not full."
-        raise AruError(f"Cannot write to {folder.ledger}: {error}. {remedy}") from error
+    with open_store(folder) as store:
+        yield AuditFolder(store, run)
+
+
+def _answers(table: Path) -> dict[str, bool | None]:
+    """Whether each drawn window has what was sought, or None if the listener is unsure."""
+    return {mark.id: mark.answer for mark in read_marks(table, only_ours=True) if mark.detected == DRAWN}
 
 
 def _group(recording: Recording, window: DrawnWindow) -> str:
     """A window's group for training. One day's share their weather and birds, so must stay together."""
-    day = timestamp_after(recording.timestamp, window.start_s)[:10]
-    return text.cell(f"{site_of(recording)} {day or recording.file}")
+    day = timestamp_after(recording.place.timestamp, window.start_s)[:10]
+    return text.cell(f"{recording.place.site or recording.place.recorder} {day or recording.file}")
 
 
 def _csv(rows: Iterable[Sequence[object]]) -> bytes:

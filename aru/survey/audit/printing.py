@@ -13,12 +13,20 @@ _PANELS_ACROSS = 3
 _MAX_SITES_DRAWN = 29
 
 
-def audit_as_text(audit: Audit, wanted_recall: float) -> str:
-    """The tables and the advice. The sites come first, so that the answer is what stays on the screen."""
-    sections = [_table(name, estimates, audit) for name, estimates in _sites(audit).items()]
-    sections.append(_table("All sites", audit.overall, audit))
-    lines = ["\n".join(section) for section in sections]
-    return "\n\n".join([*lines, "\n".join(advice(audit, wanted_recall))])
+def audit_as_text(audit: Audit, wanted_share: float) -> str:
+    """The table, a line for each site, and the advice, which is what stays on the screen."""
+    sites = [
+        f"{one_line(name)}: {_marks(own, audit)}. At {audit.threshold:g}, "
+        + (
+            f"clips hold {_kept(in_use)}."
+            if not math.isnan((in_use := own.by_threshold[audit.threshold]).birds_kept)
+            else "these give no estimate."
+        )
+        for name, own in _sites(audit).items()
+    ]
+    return "\n\n".join(
+        "\n".join(lines) for lines in ([*_table(audit)], sites, [*advice(audit, wanted_share)]) if lines
+    )
 
 
 def audit_as_json(audit: Audit) -> str:
@@ -35,8 +43,8 @@ def audit_as_json(audit: Audit) -> str:
     return json.dumps(rows, indent=2)
 
 
-def advice(audit: Audit, wanted_recall: float) -> Iterator[str]:
-    overall, wanted = audit.overall, f"a recall of {wanted_recall:g}"
+def advice(audit: Audit, wanted_share: float) -> Iterator[str]:
+    overall, wanted = audit.overall, f"a share of {wanted_share:g}"
     if unmarked := audit.drawn - overall.marks:
         yield f"Unmarked or unsure, and taken to be like the rest: {unmarked:,} of {audit.drawn:,} windows."
     more = "More marks are needed: draw more with --clips."
@@ -47,19 +55,22 @@ def advice(audit: Audit, wanted_recall: float) -> Iterator[str]:
             if overall.birds
             else f"none is of {_sought(audit)}"
         )
-        yield f"These marks give no recall, since {cause}. {more}"
+        yield f"These marks give no estimate, since {cause}. {more}"
         if overall.birds:
             yield "Live sound has dropped audio to draw from only once the recorder has kept an audit clip."
         return
-    yield f"At {audit.threshold:g}, the threshold in use, recall is {_recall(in_use)}."
-    if enough := threshold_for(overall, wanted_recall):
+    yield (
+        f"At {audit.threshold:g}, the threshold in use, clips hold {_kept(in_use)} "
+        f"of the seconds with {_sought(audit)}."
+    )
+    if enough := threshold_for(overall, wanted_share):
         yield (
-            f"For {wanted}, use --threshold {enough.threshold:g}. Recall is then {_recall(enough)}, "
+            f"For {wanted}, use --threshold {enough.threshold:g}. Clips then hold {_kept(enough)}, "
             f"and {enough.audio_kept:.0%} of the audio is kept."
         )
         if enough.threshold != audit.threshold:
             yield "For cards, add that to your aru-detect command and run it again. Nothing is scored twice."
-    elif lowest.recall_high < wanted_recall:
+    elif lowest.birds_kept_high < wanted_share:
         yield f"No threshold from {lowest.threshold:g} up reaches {wanted}. Train a model on these marks."
     else:
         yield f"No threshold is yet sure to reach {wanted}. {more}"
@@ -75,10 +86,10 @@ def draw_audit(audit: Audit, path: Path) -> None:
     figure = Figure(figsize=(2.5 + 4 * across, 1 + 3.2 * down), layout="constrained")
     for number, (name, estimates) in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, number)
-        thresholds, recalls, lows, highs, precisions, kept = zip(
+        thresholds, _, _, _, precisions, kept, birds, lows, highs = zip(
             *estimates.by_threshold.values(), strict=True
         )
-        axes.plot(thresholds, recalls, color="C0", label="Recall")
+        axes.plot(thresholds, birds, color="C0", label="Share inside clips")
         axes.fill_between(thresholds, lows, highs, color="C0", alpha=0.2, linewidth=0, label="95% interval")
         axes.plot(thresholds, precisions, "--", color="C1", label="Precision")
         axes.plot(thresholds, kept, "-.", color="C2", label="Audio kept")
@@ -99,20 +110,27 @@ def _sought(audit: Audit) -> str:
     return one_line(audit.target) or A_BIRD
 
 
-def _table(name: str, estimates: Estimates, audit: Audit) -> Iterator[str]:
-    yield f"{one_line(name)}: {estimates.marks:,} marks, {estimates.birds:,} of them with {_sought(audit)}"
-    yield "  Threshold  Recall  95% interval  Precision  Audio kept"
-    for each in estimates.by_threshold.values():
-        recall, precision, kept = map(figure_text, (each.recall, each.precision, each.audio_kept))
-        remark = "  in use" * (each.threshold == audit.threshold)
-        yield f"  {each.threshold:>9g}{recall:>8}{_interval(each):>14}{precision:>11}{kept:>12}{remark}"
+def _marks(estimates: Estimates, audit: Audit) -> str:
+    return f"{estimates.marks:,} marks, {estimates.birds:,} of them with {_sought(audit)}"
+
+
+def _table(audit: Audit) -> Iterator[str]:
+    yield f"All sites: {_marks(audit.overall, audit)}"
+    yield "  Threshold  In clips  95% interval  Recall  Precision  Audio kept"
+    for row in audit.overall.by_threshold.values():
+        birds, recall, precision, kept = map(
+            figure_text, (row.birds_kept, row.recall, row.precision, row.audio_kept)
+        )
+        remark = "  in use" * (row.threshold == audit.threshold)
+        others = f"{recall:>8}{precision:>11}{kept:>12}"
+        yield f"  {row.threshold:>9g}{birds:>10}{_interval(row):>14}{others}{remark}"
 
 
 def _interval(estimate: Estimate) -> str:
-    """The interval of recall, rounded outwards."""
-    low, high = math.floor(100 * estimate.recall_low), math.ceil(100 * estimate.recall_high)
+    """Rounded outwards."""
+    low, high = math.floor(100 * estimate.birds_kept_low), math.ceil(100 * estimate.birds_kept_high)
     return f"{low / 100:.2f} to {high / 100:.2f}"
 
 
-def _recall(estimate: Estimate) -> str:
-    return f"{estimate.recall:.2f} ({_interval(estimate)})"
+def _kept(estimate: Estimate) -> str:
+    return f"{estimate.birds_kept:.2f} ({_interval(estimate)})"

@@ -12,9 +12,9 @@ from aru.audio.windows import HOP_S
 from aru.evaluation.metrics import Doubles
 from aru.labels.cover import Cover
 from aru.pipeline.segments import AUDIT_STRETCH_S
+from aru.results.audit import Coverage, DrawnWindow
 from aru.results.ledger import Ledger
 from aru.results.records import AUDIT_LABEL, Detection, Recording, make_id
-from aru.survey.audit.records import Coverage, DrawnWindow, coverage_by_recording, drawn_windows
 from aru.survey.audit.windows import (
     SCORE_BINS,
     STRATA,
@@ -25,11 +25,12 @@ from aru.survey.audit.windows import (
     WindowCounts,
     chances_of,
     read_windows,
-    site_of,
     tally,
 )
 
 CLIPS_FOLDER = "audit"
+# A faint call is easier to judge with this much sound on either side.
+CONTEXT_S = 1
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class AudibleRecording:
 
     @property
     def audit_share(self) -> float:
-        return 1 if self.source else self.recording.audit_share
+        return 1 if self.source else self.recording.output.audit_share
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,17 @@ class _Pool:
         return np.asarray(_chance_audible(share) * (1 - drawn).clip(0))
 
 
+def context_of(clip: str) -> str:
+    """The same window with its context. It is hidden, so that no search for labelled clips finds it."""
+    return f"{CLIPS_FOLDER}/.context/{clip.rpartition('/')[2]}"
+
+
 def draw_windows(
     ledger: Ledger, model_sha256: str, audibles: Sequence[AudibleRecording], count: int, rng: Generator
 ) -> list[DrawnWindow]:
     """Draw `count` windows, or all that are left. They go into the ledger in random order, uncommitted."""
-    earlier, taken = coverage_by_recording(ledger, model_sha256), defaultdict(list)
-    for window in drawn_windows(ledger):
+    earlier, taken = ledger.audit.coverage_by_recording(model_sha256), defaultdict(list)
+    for window in ledger.audit.windows():
         taken[window.recording_id].append(window.position)
 
     def read(audible: AudibleRecording) -> tuple[ScoredWindows, Steps]:
@@ -95,7 +101,7 @@ def draw_windows(
     if not (count := min(count, int(left_by_pool.sum()))):
         return []
 
-    draw = (ledger.value("SELECT max(draw) FROM audit_draws") or 0) + 1
+    draw = ledger.audit.begin_draw(model_sha256)
     chance_left = np.array([pool.chance_left for pool in pools])
     shares = _shares_to_draw(pools, left_by_pool, chance_left, count)
     drawn: list[DrawnWindow] = []
@@ -106,20 +112,19 @@ def draw_windows(
                 drawn.append(_describe(pool.audible, windows, position, draw))
     drawn = [drawn[at] for at in rng.permutation(len(drawn))]
 
-    ledger.execute("INSERT INTO audit_draws VALUES (?, ?)", draw, model_sha256)
-    for pool, chances in zip(pools, (shares * chance_left).astype("<f4"), strict=True):
-        key, positions, share = pool.audible.recording.id, pool.part.positions, pool.audible.audit_share
-        coverage = Coverage(
-            draw, key, positions.start, positions.stop, pool.threshold, share, chances.tobytes()
+    coverage = (
+        Coverage(
+            *(draw, pool.audible.recording.id, pool.part.positions.start, pool.part.positions.stop),
+            *(pool.threshold, pool.audible.audit_share, chances.tobytes()),
         )
-        ledger.add("audit_chances", coverage)
-    for window in drawn:
-        ledger.add("audit_windows", window)
+        for pool, chances in zip(pools, (shares * chance_left).astype("<f4"), strict=True)
+    )
+    ledger.audit.add(coverage, drawn)
     return drawn
 
 
 def _site(pool: _Pool) -> str:
-    return site_of(pool.audible.recording)
+    return pool.audible.recording.place.site or pool.audible.recording.place.recorder
 
 
 def _chance_audible(audit_share: float) -> Doubles:

@@ -4,7 +4,6 @@ import logging
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -15,10 +14,10 @@ from aru.audio.windows import HOP_S, WINDOW_S
 from aru.errors import AruError
 from aru.evaluation.metrics import Flags
 from aru.labels.cover import Cover
-from aru.pipeline.segments import PADDING_HOPS
+from aru.pipeline.padding import highest_in_reach
+from aru.results.audit import Coverage
 from aru.results.ledger import Ledger
 from aru.results.records import SCORE_STEPS, Recording, Scores, timestamp_after
-from aru.survey.audit.records import Coverage
 
 Steps = NDArray[np.uint8]
 WindowCounts = NDArray[np.int64]
@@ -29,7 +28,7 @@ STEP_COUNT = len(SCORE_STEPS) + 1
 SCORE_BINS = 20
 STRATA = 2 * SCORE_BINS
 STEPS_PER_BIN = len(SCORE_STEPS) // SCORE_BINS
-# In place of a stratum, for a window that is muted, lost or cut short.
+# In place of a stratum, for a window that is muted, lost, left out or cut short.
 UNHEARD = STRATA
 # Times are stored to the nearest sample.
 SLACK_S = 0.002
@@ -56,13 +55,13 @@ class RecordingPart(NamedTuple):
 
 def scope_of(ledger: Ledger, run: int | None = None) -> AuditScope:
     """The scope for the model of that run, or else of the latest."""
-    scored = list(ledger.recordings("recording IN (SELECT recording FROM scores) ORDER BY run, recording"))
+    recordings = sorted(ledger.recordings(), key=lambda each: each.run)
+    scored = list(filter(ledger.has_scores, recordings))
     cause = "as aru 0.1.0 and aru-gate store none, and a lost ledger takes them with it"
     remedy = "Score the recordings into a new --out, and audit that."
     if not scored:
         raise AruError(f"The folder holds no scores of single windows, {cause}. {remedy}")
-    where = "duration_s > 0 AND recording NOT IN (SELECT recording FROM scores)"
-    if unscored := ledger.value(f"SELECT count(*) FROM recordings WHERE {where}"):
+    if unscored := sum(bool(each.time.duration_s) and not ledger.has_scores(each) for each in recordings):
         log.warning(f"Recordings left out for want of scores, {cause}: {unscored:,}. {remedy}")
     if run is not None and not any(each.run == run for each in scored):
         runs = ", ".join(map(str, dict.fromkeys(each.run for each in scored)))
@@ -83,12 +82,10 @@ def target_of(ledger: Ledger, recording: Recording) -> str:
 
     Audits before 0.3.0 asked about any bird whatever the model, so the model's first run decides.
     """
-    first = "SELECT min(run) FROM runs WHERE model_sha256 = (SELECT model_sha256 FROM runs WHERE run = ?)"
-    return "+".join(ledger.run(ledger.value(first, recording.run) or 0).get("targets", ()))
-
-
-def site_of(recording: Recording) -> str:
-    return recording.site or recording.recorder
+    model = ledger.run(recording.run).get("model_sha256")
+    return "+".join(
+        next((run for run in ledger.runs() if run.get("model_sha256") == model), {}).get("targets", ())
+    )
 
 
 def step_of(threshold: float) -> int:
@@ -102,6 +99,8 @@ class ScoredWindows:
 
     threshold: float
     steps: Steps
+    # The highest threshold, in steps, at which each window lies wholly inside a clip.
+    kept_steps: Steps
     strata: Steps
     # For each step of score, how many heard half seconds are kept at that threshold and at no higher one.
     hops_by_step: WindowCounts
@@ -130,24 +129,24 @@ class ScoredWindows:
 
 def read_windows(ledger: Ledger, recording: Recording, earlier: Sequence[Coverage]) -> ScoredWindows:
     threshold = earlier[0].threshold if earlier else ledger.run(recording.run).get("threshold", 0)
-    number = recording.recording
-    rows = list(ledger.select(Scores, "scores", "recording = ? ORDER BY start_s", number))
-    gaps_s = ledger.execute("SELECT start_s, end_s FROM intervals WHERE recording = ?", number).fetchall()
-    if recording.duration_s:
-        gaps_s.append((recording.duration_s, recording.duration_s + WINDOW_S))
+    rows, gaps_s = ledger.scores(recording), ledger.cover(recording).spans
+    if duration_s := recording.time.duration_s:
+        gaps_s.append((duration_s, duration_s + WINDOW_S))
+    kept_steps = []
     gaps, all_steps, strata, hops_by_step = Cover(gaps_s), [], [], np.zeros(STEP_COUNT, np.int64)
     for start_s, stored in _takes(rows):
         steps = np.where(stored < STEP_COUNT, stored, 0)
-        is_heard, reach = ~_hops_over(gaps, SLACK_S, start_s, stored), _highest_in_reach(steps)
+        is_heard, reach = ~_hops_over(gaps, SLACK_S, start_s, stored), highest_in_reach(steps)
         stratum = np.minimum(steps // STEPS_PER_BIN, SCORE_BINS - 1)
-        stratum[_both_hops(reach >= step_of(threshold))] += SCORE_BINS
+        kept_steps.append(np.minimum(reach[:-1], reach[1:]))
+        stratum[kept_steps[-1] >= step_of(threshold)] += SCORE_BINS
         stratum[~_both_hops(is_heard) | (stored >= STEP_COUNT)] = UNHEARD
         all_steps.append(steps)
         strata.append(stratum)
         hops_by_step += np.bincount(reach[is_heard], minlength=STEP_COUNT)
     firsts = list(accumulate((len(row.steps) for row in rows), initial=0))
     steps, stratum = np.concatenate(all_steps), np.concatenate(strata)
-    return ScoredWindows(threshold, steps, stratum, hops_by_step, rows, firsts)
+    return ScoredWindows(threshold, steps, np.concatenate(kept_steps), stratum, hops_by_step, rows, firsts)
 
 
 def tally(strata: Steps) -> WindowCounts:
@@ -180,10 +179,3 @@ def _hops_over(cover: Cover, limit_s: float, start_s: float, steps: Steps) -> Fl
 
 def _both_hops(hops: Flags) -> Flags:
     return hops[:-1] & hops[1:]
-
-
-def _highest_in_reach(steps: Steps) -> Steps:
-    """For each half second, the best of the windows that would keep it, by themselves or by their padding."""
-    edge = np.zeros(PADDING_HOPS + 1, np.uint8)
-    padded = np.concatenate([edge, steps, edge])
-    return reduce(np.maximum, (padded[shift:][: len(steps) + 1] for shift in range(2 * len(edge))))

@@ -11,17 +11,17 @@ from aru.detectors.model_file import ModelFile
 from aru.errors import AruError
 from aru.evaluation.scored import ScoredRecording, score_recordings
 from aru.labels.collection import read_labelled
-from aru.labels.recording import UNSURE, LabelledRecording
+from aru.labels.recording import LabelledRecording
 from aru.labels.splitting import in_folds
 from aru.libraries import load_tensorflow
-from aru.training.clips import load_clips
+from aru.training.clips import load_clips, with_labels
 from aru.training.custom import fit_and_validate
 from aru.training.held_out import before_and_after
 from aru.training.plan import Plan
 from aru.training.scenes import SceneMixer
 from aru.training.targets import HeldOutScores, name_of, read_for_targets
 
-STEPS, TARGET_STEPS, SITE_STEPS = 2000, 800, 400
+STEPS = 2000
 MAX_FOLDS = 10
 # A target model's scores are moved so that this is its threshold.
 TARGET_THRESHOLD = 0.5
@@ -43,20 +43,17 @@ def _fine_tuned(plan: Plan, base: Model) -> ModelFile:
     if targets and not plan.held_out_share:
         raise AruError("A target's threshold is chosen on held-out recordings. Leave out --hold-out 0.")
     recordings = read_for_targets(plan, targets) if targets else read_labelled(plan.paths, plan.split)
-    clips = [
-        c for c in load_clips(recordings, plan.channel, resampling_of(base.file)) if (c.truth != UNSURE).any()
-    ]
-    if not (labelled := list(dict.fromkeys(clip.recording for clip in clips))):
-        raise AruError("All of the audio is labelled as unknown. Label some as bird or no bird.")
+    clips = with_labels(load_clips(recordings, plan.channel, resampling_of(base.file)))
+    labelled = list(dict.fromkeys(clip.recording for clip in clips))
     count = min(max(round(1 / plan.held_out_share), 2), MAX_FOLDS) if plan.held_out_share else 1
     folds = in_folds(labelled, count, plan.seed)
 
     load_tensorflow()
-    from aru.detectors.cnn.training.fine_tuning import FineTuning
+    from aru.detectors.cnn.training.fine_tuning import SITE, TARGET, FineTuning
 
     clips_by_fold = [[clip for clip in clips if clip.recording in fold] for fold in map(set, folds)]
-    steps = plan.steps or (TARGET_STEPS if targets else SITE_STEPS)
-    tuning = FineTuning(base.file, clips_by_fold, bool(targets), steps, plan.seed)
+    goal = TARGET if targets else SITE
+    tuning = FineTuning(base.file, clips_by_fold, goal._replace(steps=plan.steps or goal.steps), plan.seed)
     after = _held_out_scores(tuning.trials, folds, plan.channel)
     origin = f"Fine-tuned from {base.file.name} on {len(labelled)} recordings with seed {plan.seed}"
     if targets:
@@ -77,7 +74,7 @@ def _fine_tuned(plan: Plan, base: Model) -> ModelFile:
 
 
 def _held_out_scores(
-    models: Sequence[Model], folds: Sequence[Sequence[LabelledRecording]], channel: int
+    models: Sequence[Model], folds: Sequence[Sequence[LabelledRecording]], channel: int | None
 ) -> list[ScoredRecording]:
     pairs = zip(models, folds, strict=False)
     return [scored for model, fold in pairs for scored in score_recordings(model, fold, channel)]

@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
+from aru.audio.windows import Floats
 from aru.detectors.cnn.training.examples import BandExamples, band_examples, joined
 from aru.detectors.cnn.training.fitting import TrainConfig, fit
 from aru.detectors.cnn.training.network import Weights
@@ -19,59 +21,72 @@ from aru.labels.recording import BIRD, NO_BIRD, UNSURE
 from aru.training.clips import NO_SPEECH, SPEECH, TrainingClip
 from aru.training.relabelling import is_unlocated, with_calls_located
 from aru.training.scenes import SceneMixer, span_truth
+from aru.training.songs import song_scenes
 from aru.training.stage_cache import side_by_side
 
 Fold = Sequence[TrainingClip]
 
-TARGET_RATE, SITE_RATE = 6e-3, 5e-4
 # For each step: scenes of the user's recordings, and more in which one of the bank's is heard over those.
 SCENES_PER_STEP, OVERLAYS_PER_STEP = 3.0, 2.0
-# At a site every bird must still be kept, so the bank is also rehearsed two scenes at a time.
-BANK_PAIRS_PER_STEP = 6.0
 # A longer training uses each scene more often.
 MAX_MIXING_STEPS = 2_000
 # The first look, for calls in clips that are labelled as a whole, takes this share of the steps.
 LOCATING_SHARE = 0.25
 MAX_SHIFT_BANDS = 1
-# Learning to pass over a noise also lowers the scores of faint birds. This makes up for it.
-SITE_LOGIT_SHIFT = 0.2
 
 log = logging.getLogger(__name__)
+
+
+class Goal(NamedTuple):
+    """What a model is fine-tuned for."""
+
+    is_target: bool
+    steps: int
+    learning_rate: float
+    forgetting_weight: float | None = None
+    # For each step, more scenes to rehearse: synthetic songs, and two of the bank's at a time.
+    songs_per_step: float = 0
+    pairs_per_step: float = 0
+
+
+TARGET = Goal(True, 800, 6e-3)
+# At a site, every bird must still be kept.
+SITE = Goal(False, 400, 1e-3, forgetting_weight=3.0, songs_per_step=4, pairs_per_step=3)
 
 
 class FineTuning:
     """A model that has learned from all the folds, and for each fold a trial that has not heard it."""
 
-    def __init__(
-        self, base: ModelFile, folds: Sequence[Fold], is_for_target: bool, steps: int, seed: int
-    ) -> None:
-        self._base, self._is_for_target, self._seed = base, is_for_target, seed
-        self._rehearsal = Rehearsal(base, bank_birds=NO_BIRD if is_for_target else BIRD)
+    def __init__(self, base: ModelFile, folds: Sequence[Fold], goal: Goal, seed: int) -> None:
+        self._base, self._goal, self._seed, steps = base, goal, seed, goal.steps
+        self._rehearsal = Rehearsal(base, bank_birds=NO_BIRD if goal.is_target else BIRD)
         bank = self._rehearsal.bank
-        if not is_for_target:
-            count = round(min(steps, MAX_MIXING_STEPS) * BANK_PAIRS_PER_STEP)
-            bank = joined([bank, overlaid(bank, bank, count, self._rng(3))])
-            # The old scores alone teach these. Their labels would only move the model away from those.
-            bank.truth[:, 0] = UNSURE
-        self._bank = self._rehearsal.taught(bank, birds_too=not is_for_target)
+        self._bank = self._rehearsal.taught(bank) if goal.is_target else self._birds_to_keep(bank)
         if any(is_unlocated(clip) for fold in folds for clip in fold):
             folds = self._with_calls_located(folds, max(1, round(steps * LOCATING_SHARE)))
         self._parts = self._examples(folds, steps)
-        self._inputs = sample_inputs(
-            self._rehearsal.front_end, joined([*self._parts, self._bank]), self._rng(0)
-        )
+        self._inputs = self._sample_inputs([*self._parts, self._bank])
 
         def trained(held_out: int | None) -> Weights:
             job = "Fine-tuning" if held_out is None else f"Trial {held_out + 1} of {len(folds)}"
             parts = [part for index, part in enumerate(self._parts) if index != held_out]
-            return _shifted(self._fitted(parts, job, steps), 0 if is_for_target else SITE_LOGIT_SHIFT)
+            return self._fitted(parts, job, steps)
 
         self._weights, *trials = side_by_side(trained, [None, *range(len(folds) if len(folds) > 1 else 0)])
-        self.trials = [model_from(self._file(weights)) for weights in trials]
+        self.trials = [model_from(self._file(weights, self._inputs)) for weights in trials]
 
     def file(self, logit_shift: float = 0) -> ModelFile:
         """The model, with this added to its first output."""
-        return self._file(_shifted(self._weights, logit_shift))
+        return self._file(_shifted(self._weights, logit_shift), self._inputs)
+
+    def _birds_to_keep(self, bank: BandExamples) -> BandExamples:
+        goal, rng, steps = self._goal, self._rng(3), min(self._goal.steps, MAX_MIXING_STEPS)
+        count = round(steps * goal.songs_per_step)
+        (songs,) = band_examples([bank.features], song_scenes(rng, count), count)
+        scenes = joined([bank, songs, overlaid(bank, bank, round(steps * goal.pairs_per_step), rng)])
+        # The old scores alone teach these. Their labels would only move the model away from those.
+        scenes.truth[:] = UNSURE
+        return self._rehearsal.taught(scenes, birds_too=True)
 
     def _with_calls_located(self, folds: Sequence[Fold], steps: int) -> list[Fold]:
         """A clip's most prominent sound may be another bird, or the very noise that is to be passed over.
@@ -79,8 +94,8 @@ class FineTuning:
         A short training on that guess is enough to tell what the marked clips share and the others lack.
         """
         parts = self._examples(folds, 2 * steps)
-        self._inputs = sample_inputs(self._rehearsal.front_end, joined(parts), self._rng(0))
-        model = model_from(self._file(self._fitted(parts, "Finding the calls in the clips", steps)))
+        weights = self._fitted(parts, "Finding the calls in the clips", steps)
+        model = model_from(self._file(weights, self._sample_inputs(parts)))
         return [
             [with_calls_located(clip, model) if is_unlocated(clip) else clip for clip in fold]
             for fold in folds
@@ -96,18 +111,25 @@ class FineTuning:
             mixer, rng = SceneMixer(folds[index], is_faithful=True), self._rng(1, index)
             (own,) = band_examples([self._bank.features], (mixer.scene(rng) for _ in range(count)), count)
             examples = self._rehearsal.around(own, overlays, rng)
-            return _with_target_unmuted(examples) if self._is_for_target else examples
+            if self._goal.is_target:
+                return _with_target_unmuted(examples)
+            examples.truth[:, 1] = UNSURE
+            return examples
 
         return side_by_side(mixed, range(len(folds)))
 
     def _fitted(self, parts: Sequence[BandExamples], job: str, steps: int) -> Weights:
         examples = replace(joined([*parts, self._bank]), max_shift_bands=MAX_SHIFT_BANDS)
-        rate = TARGET_RATE if self._is_for_target else SITE_RATE
-        config = TrainConfig(job, steps, rate)
+        config = TrainConfig(
+            job, steps, self._goal.learning_rate, forgetting_weight=self._goal.forgetting_weight
+        )
         return fit(self._rehearsal.front_end, self._rehearsal.weights, examples, config, self._rng(2))
 
-    def _file(self, weights: Weights) -> ModelFile:
-        file = quantise(weights, self._inputs, self._base.arrays)
+    def _sample_inputs(self, parts: Sequence[BandExamples]) -> Floats:
+        return sample_inputs(self._rehearsal.front_end, joined(parts), self._rng(0))
+
+    def _file(self, weights: Weights, inputs: Floats) -> ModelFile:
+        file = quantise(weights, inputs, self._base.arrays)
         return replace(
             file, threshold=self._base.threshold, settings={**self._base.settings, **file.settings}
         )

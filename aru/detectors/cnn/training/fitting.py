@@ -40,6 +40,9 @@ class TrainConfig:
     # The last share of the steps, in which the learning rate falls to nothing.
     decay_share: float = 0.7
     strategy: Strategy = field(default_factory=Strategy)
+    # With this, the network as it starts is its own teacher, on the very batches that it learns from. Scoring
+    # a bird lower than that teacher does costs this many times as much as scoring it higher.
+    forgetting_weight: float | None = None
 
     def rate_at(self, step: int) -> float:
         warmup = (step + 1) / min(_MAX_WARMUP_STEPS, self.steps / 10)
@@ -51,12 +54,19 @@ def fit(
 ) -> Weights:
     """The network's new weights. A front end that learns is changed in place."""
     network = restore(start)
-    fit_network(front_end, network, examples, config, rng)
+    fit_network(
+        front_end, network, examples, config, rng, restore(start) if config.forgetting_weight else None
+    )
     return weights_of(network, start.architecture)
 
 
 def fit_network(
-    front_end: FrontEndLayer, network: keras.Model, examples: Examples, config: TrainConfig, rng: Generator
+    front_end: FrontEndLayer,
+    network: keras.Model,
+    examples: Examples,
+    config: TrainConfig,
+    rng: Generator,
+    teacher: keras.Model | None = None,
 ) -> None:
     # A second head says which steps hold the sound. It speeds up learning, and is then dropped.
     head = keras.layers.Conv2D(network.output.shape[-1], 1, kernel_initializer="zeros")
@@ -74,10 +84,16 @@ def fit_network(
         teacher_logits: Floats | None,
     ) -> None:
         with tf.GradientTape() as tape:
-            windows, steps = (tf.squeeze(each, 2) for each in both(front_end(inputs, training=True)))
+            rows = front_end(inputs, training=True)
+            windows, steps = (tf.squeeze(each, 2) for each in both(rows))
+            if teacher:
+                with tape.stop_recording():
+                    teacher_logits = tf.where(tf.math.is_nan(teacher_logits), np.nan, teacher(rows)[:, :, 0])
             loss = _label_losses(windows, steps, *truths)
             if teacher_logits is not None:
-                loss += TEACHER_WEIGHT * _distillation_loss(windows, teacher_logits)
+                loss += TEACHER_WEIGHT * _distillation_loss(
+                    windows, teacher_logits, config.forgetting_weight or 1.0
+                )
         gradients = tape.gradient(loss, [both.trainable_variables, front_end.trainable_variables])
         if moves_network:
             descend(gradients[0], rate)
@@ -127,9 +143,12 @@ def _cross_entropy(logits: tf.Tensor, truth: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(sure * losses) / (tf.reduce_sum(sure) + 1)
 
 
-def _distillation_loss(logits: tf.Tensor, teacher_logits: tf.Tensor) -> tf.Tensor:
+def _distillation_loss(logits: tf.Tensor, teacher_logits: tf.Tensor, forgetting_weight: float) -> tf.Tensor:
     """NaN marks what the teacher has no say in."""
     is_taught = ~tf.math.is_nan(teacher_logits)
     soft = tf.sigmoid(tf.where(is_taught, teacher_logits, 0) / TEMPERATURE)
     losses = tf.nn.sigmoid_cross_entropy_with_logits(soft, logits / TEMPERATURE)
-    return tf.reduce_mean(tf.cast(is_taught, tf.float32) * losses)
+    is_forgotten = (logits < teacher_logits) & (tf.range(logits.shape[-1]) == 0)
+    return tf.reduce_mean(
+        tf.cast(is_taught, tf.float32) * tf.where(is_forgotten, forgetting_weight, 1.0) * losses
+    )

@@ -21,7 +21,7 @@ def train(plan: Plan) -> ModelFile:
     load_tensorflow()
     from aru.detectors.protonet.training.recipe import train_encoder
 
-    sounds, episodes = load_sounds(recordings, plan.channel), plan.steps or EPISODES
+    sounds, episodes = load_sounds(recordings, plan.channel or 1), plan.steps or EPISODES
     classes = {mark.label for sound in sounds for mark in sound.utterances} - {""}
     card = (
         f"A protonet encoder, trained for {episodes} episodes with seed {plan.seed} on {len(sounds)} "
