@@ -4,8 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from threading import RLock
 
 from aru.errors import AruError
+
+# Two threads that each put back what they found would leave it silenced for good.
+_STANDARD_ERROR = RLock()
 
 
 @contextmanager
@@ -31,11 +35,13 @@ def load_tensorflow() -> None:
 @contextmanager
 def without_native_messages() -> Iterator[None]:
     """Silence C libraries that write to standard error and have no setting against it."""
-    saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 2)
-    try:
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
-        os.close(nowhere)
+    with _STANDARD_ERROR:
+        # In this order, a standard error that was closed is first given a file.
+        nowhere, saved = os.open(os.devnull, os.O_WRONLY), os.dup(2)
+        os.dup2(nowhere, 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+            os.close(nowhere)

@@ -18,6 +18,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
+from aru.audio.gain import set_gain
+
 BLOCK_S = 0.25
 # Before each block: when it ended on the monotonic clock, and whether sound was lost just before it.
 PACKET_HEAD = struct.Struct("<d?")
@@ -167,11 +169,14 @@ def _serve(request: dict[str, Any], backlog: Backlog) -> None:
     except OSError as error:
         remedy = "Install it, as with `sudo apt install libportaudio2`."
         return answer(error=f"A microphone needs PortAudio ({error}). {remedy}", is_lasting=True)
+    gain_db = request.pop("gain_db")
     try:
+        name = _find(portaudio, request["device"])["name"]
+        gain_db = set_gain(name, gain_db)
         _stream, description = open_stream(portaudio, backlog, **request)
     except Refusal as refusal:
         return answer(error=str(refusal), inputs=input_names(portaudio))
-    answer(**description, inputs=input_names(portaudio))
+    answer(**description, gain_db=gain_db, inputs=input_names(portaudio))
     while packet := backlog.get():
         sys.stdout.buffer.write(packet)
         sys.stdout.buffer.flush()

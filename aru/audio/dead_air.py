@@ -127,4 +127,9 @@ class DeadAir:
 
 
 def _is_clipped(mono: Samples) -> bool:
-    return bool(np.mean(np.abs(to_floats(mono)) >= CLIPPING_LEVEL) >= _CLIPPED_SHARE)
+    levels = np.abs(to_floats(mono))
+    is_full = levels >= CLIPPING_LEVEL
+    if levels.max() > 1:
+        # Floats can go past full scale unharmed, so there only a flat top shows clipping.
+        is_full = is_full[1:] & (mono[1:] == mono[:-1])
+    return bool(np.mean(is_full) >= _CLIPPED_SHARE)

@@ -14,13 +14,17 @@ from av.container import InputContainer
 from aru.audio.holes import HoleFinder, Packets, hole_finder
 from aru.audio.samples import AudioFormat, Encoding, Samples
 from aru.audio.source import Compression, Portion
-from aru.audio.trailers import unexplained_bytes
+from aru.audio.trailers import end_of_data, starts_intact, unexplained_bytes
 
 Item = TypeVar("Item")
 
 MAX_LOST_HOURS = 24
 # No playlists, with which a file could make FFmpeg open other files or addresses.
-_CONTAINERS = "aiff,au,caf,flac,mov,mp3,ogg,w64,wav,wv"
+_CONTAINERS = "aac,aiff,amr,ape,asf,au,avi,caf,flac,matroska,mov,mp3,mpegts,ogg,sox,tta,w64,wav,wv"
+# Those in which little but tags can follow the sound. A WAV's chunks are checked before it gets here.
+_ONLY_SOUND = ("aiff", "au", "caf", "flac", "mov", "mp3", "ogg", "w64", "wv")
+# Those that are a plain run of packets, in which zeros are never sound.
+_UNINDEXED = ("aac", "flac", "mp3", "ogg")
 # By FFmpeg's sample format, and then by the bits of it that are in use.
 _ENCODINGS = {
     "u8": Encoding.PCM_8,
@@ -41,12 +45,12 @@ _PACKET_HEADER_BYTES = 512
 class DecodedAudio:
     """A file that FFmpeg has opened: its format and tags, and its sound in blocks."""
 
-    def __init__(self, file: BinaryIO, container: InputContainer, starts_with_zeros: bool) -> None:
+    def __init__(self, file: BinaryIO, container: InputContainer, head: bytes) -> None:
         if not container.streams.audio or not container.streams.audio[0].codec_context:
             raise ValueError("it holds no sound in a known codec")
         self._file = file
         self._container = container
-        self._starts_with_zeros = starts_with_zeros
+        self._starts_with_zeros = not any(head)
         self._kind = container.format.name.partition(",")[0]
         self._stream = stream = container.streams.audio[0]
         codec = stream.codec_context
@@ -55,6 +59,10 @@ class DecodedAudio:
         # Otherwise a damaged packet of FLAC or WavPack is decoded as noise.
         if codec.name in ("flac", "wavpack"):
             codec.options = {"err_detect": "crccheck+explode"}
+        if codec.name.startswith("adpcm") and codec.channels > 2:
+            raise ValueError("programs differ on how to read ADPCM of more than two channels")
+        # FFmpeg opens a big-endian WAV, but takes its samples for little-endian ones.
+        self._is_swapped = head == b"RIFX" and codec.name.endswith("le")
         self._shape = (codec.sample_rate, codec.channels, codec.format.name)
         encoding = _NARROWER.get(_bits(codec), _ENCODINGS[codec.format.packed.name])
         self.audio = AudioFormat(codec.sample_rate, codec.channels, encoding)
@@ -63,8 +71,10 @@ class DecodedAudio:
             "none" if is_plain else "lossless" if codec.codec.lossless else "lossy"
         )
         self.tags = {key.lower(): text for key, text in (container.metadata | stream.metadata).items()}
-        # The length as the header states it or FFmpeg guesses it, which may be far out.
-        self.frames = round((stream.duration or 0) * (stream.time_base or 0) * codec.sample_rate) or None
+        # The length as the header states it or FFmpeg guesses it, which may be far out. A part of an Ogg file
+        # counts it from the start of the whole.
+        ticks = (stream.duration or 0) - max(0, stream.start_time or 0) * (self._kind == "ogg")
+        self.frames = round(ticks * (stream.time_base or 0) * codec.sample_rate) or None
         # These two are filled in as the blocks are read.
         self.holes: list[Portion] = []
         self.is_cut_short = False
@@ -93,7 +103,9 @@ class DecodedAudio:
 
     def _pieces(self) -> Iterator[Samples]:
         audio, frames, lost_frames = self.audio, 0, 0
-        finder = hole_finder(self._kind, audio.rate_hz, self._starts_with_zeros)
+        finder = hole_finder(
+            self._kind, audio.rate_hz, self._starts_with_zeros, partial(starts_intact, self._file, self._kind)
+        )
         for hole_frames, sounds in finder.place(self._until_failure(self._decoded())):
             if (lost_frames := lost_frames + hole_frames) > MAX_LOST_HOURS * 3_600 * audio.rate_hz:
                 raise ValueError(f"its holes come to more than the limit of {MAX_LOST_HOURS} hours")
@@ -107,6 +119,10 @@ class DecodedAudio:
     def _decoded(self) -> Packets:
         foreign_packets = 0
         for packet in self._packets():
+            if self._is_swapped and packet.size:
+                sample_bytes = self.audio.frame_bytes // self.audio.channels
+                whole = np.frombuffer(packet, np.uint8, packet.size - packet.size % sample_bytes)
+                whole[:] = whole.reshape(-1, sample_bytes)[:, ::-1].ravel()
             try:
                 sounds = packet.decode()
             except av.FFmpegError:
@@ -152,12 +168,15 @@ class DecodedAudio:
             self.is_cut_short = (
                 finder.is_in_damage or stated_s > frames / self.audio.rate_hz + _LENGTH_SLACK_S
             )
-        # A WAV's chunks have been checked already, and a film has more than sound in it.
-        if self._kind == "wav" or (self._kind == "mov" and len(self._container.streams) > 1):
+        if self._kind not in _ONLY_SOUND or (self._kind == "mov" and len(self._container.streams) > 1):
             return
+        stray_bytes = unexplained_bytes(self._file, self._end_position)
+        if self._kind == "flac":
+            # Splitters and some recorders state a wrong length, so only a broken end shows a cut.
+            self.is_cut_short = finder.is_in_damage or (self.is_cut_short and stray_bytes > 0)
         # A file that was cut ends in part of a packet.
         spare_bytes = self._largest_packet_bytes * self.is_cut_short + _MAX_STRAY_BYTES
-        if unexplained_bytes(self._file, self._end_position) > spare_bytes:
+        if stray_bytes > spare_bytes:
             raise ValueError("what follows is broken, or in another format")
 
 
@@ -165,7 +184,12 @@ class _Reader:
     """A file whose bad seeks fail quietly. A damaged header causes them, and PyAV would print a traceback."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self.name, self.read, self.tell, self._file = file.name, file.read, file.tell, file
+        self.name, self.tell, self._file = file.name, file.tell, file
+        self.end = file.seek(0, os.SEEK_END)
+        file.seek(0)
+
+    def read(self, size: int) -> bytes:
+        return self._file.read(max(0, min(size, self.end - self._file.tell())))
 
     def seek(self, offset: int, whence: int) -> int:
         try:
@@ -181,15 +205,20 @@ def open_decoded(file: BinaryIO, ignore_length: bool = False) -> Iterator[Decode
     `ignore_length` is for a WAV whose header says too little.
     """
     file.seek(0)
-    starts_with_zeros = not any(file.read(4))
+    head = file.read(4)
     file.seek(0)
     options = {"format_whitelist": _CONTAINERS, "ignore_length": str(int(ignore_length))}
     try:
-        container = av.open(_Reader(file), "r", container_options=options, metadata_errors="replace")
+        container = av.open(
+            reader := _Reader(file), "r", container_options=options, metadata_errors="replace"
+        )
     except av.FFmpegError as error:
         raise ValueError("its format is unknown, or its header is damaged") from error
     with container:
-        yield DecodedAudio(file, container, starts_with_zeros)
+        if container.format.name in _UNINDEXED:
+            # FFmpeg would hold all of a tail of zeros in memory, waiting for the next packet.
+            reader.end = end_of_data(file) + _MAX_STRAY_BYTES
+        yield DecodedAudio(file, container, head)
 
 
 def _bits(codec: av.AudioCodecContext) -> int:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from aru.audio import triggered, wav
-from aru.audio.metadata import guano_of_tags, read_metadata
+from aru.audio.metadata import guano_of_tags, read_metadata, time_expansion
 from aru.audio.samples import AudioFormat, Samples
 from aru.audio.source import Portion, Source, Stopped, never
-from aru.audio.start_time import in_zone, start_time
+from aru.audio.start_time import header_time, in_zone, settled_start
 from aru.errors import AruError
 
 if TYPE_CHECKING:
@@ -77,10 +77,8 @@ def _plain(path: Path, file: BinaryIO, audio: AudioFormat, layout: wav.Layout) -
     gaps = triggered.find_gaps(file, path.name, layout)
     frames = layout.data_bytes // audio.frame_bytes + triggered.added_frames(gaps)
     _notice(path, frames / audio.rate_hz, layout.is_cut_short, layout.runs_on)
-    start = start_time(layout.guano, layout.comment, path.name)
-    metadata = read_metadata(layout.guano, layout.comment, path.name)
-    skipped = triggered.skipped_portions(layout, gaps)
-    return Source(str(path), audio, blocks(), start, frames, metadata=metadata, gaps=skipped)
+    source = Source(str(path), audio, blocks(), frames=frames, gaps=triggered.skipped_portions(layout, gaps))
+    return _described(source, path, layout.guano, layout.comment, is_edited="ISFT" in layout.comment)
 
 
 def _coded(path: Path, sound: "DecodedAudio", layout: wav.Layout | None) -> Source:
@@ -95,13 +93,35 @@ def _coded(path: Path, sound: "DecodedAudio", layout: wav.Layout | None) -> Sour
         is_cut_short = layout.is_cut_short if layout else sound.is_cut_short
         _notice(path, frames / sound.audio.rate_hz, is_cut_short, bool(layout and layout.runs_on))
 
-    comment = sound.tags.get("comment", "")
     guano = (layout and layout.guano) or guano_of_tags(sound.tags)
-    start, metadata = start_time(guano, comment, path.name), read_metadata(guano, comment, path.name)
-    source = Source(
-        str(path), sound.audio, blocks(), start, sound.frames, metadata=metadata, gaps=sound.holes
+    comment = (layout and layout.comment) or " ".join(
+        sound.tags.get(key, "") for key in ("comment", "artist")
     )
-    return replace(source, compression=sound.compression)
+    source = Source(
+        str(path), sound.audio, blocks(), frames=sound.frames, gaps=sound.holes, compression=sound.compression
+    )
+    return _described(source, path, guano, comment, is_edited="encoder" in sound.tags)
+
+
+def _described(source: Source, path: Path, guano: str, comment: str, is_edited: bool) -> Source:
+    """With what its headers and name say. Editors name themselves in the files that they write."""
+
+    def is_copied() -> bool:
+        return is_edited or any(
+            header_time(other.guano, other.comment) == header for _, other in wav.neighbours_of(path)
+        )
+
+    header, audio = header_time(guano, comment), source.format
+    start, conflict = settled_start(header, path.name, is_copied)
+    rate_hz = round(audio.rate_hz * time_expansion(guano, (source.frames or 0) / audio.rate_hz))
+    metadata = read_metadata(guano, comment, path.name)
+    return replace(
+        source,
+        format=replace(audio, rate_hz=rate_hz),
+        start=start,
+        start_conflict=conflict,
+        metadata=metadata,
+    )
 
 
 def _name_holes(path: Path, holes: list[Portion], rate_hz: int) -> None:
@@ -143,6 +163,8 @@ def _check_is_file(path: Path) -> None:
             f"{path} is a link to {path.readlink()}, which is not there. Plug in its card or drive."
         )
     status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
+        raise AruError(f"{path} is a folder. Give one of the recordings in it.")
     if not stat.S_ISREG(status.st_mode):
         raise AruError(f"{path} is not a regular file. Give a WAV stream on standard input, as '-'.")
     if not status.st_size:

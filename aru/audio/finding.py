@@ -1,17 +1,21 @@
 """From the paths that a user names to the recordings under them."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from aru.errors import AruError
 
+# A file with one of these is meant to be audio, so it is named if it cannot be read. Any other is tried.
 SUFFIXES = (
     *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".caf", ".au"),
-    *(".mp3", ".ogg", ".oga", ".opus", ".m4a", ".wv"),
+    *(".mp3", ".ogg", ".oga", ".opus", ".m4a", ".wv", ".aac", ".wma", ".ape", ".amr", ".w4v", ".wac", ".sud"),
 )
-# Audio that cannot be read is still found, so that it is named.
-_OTHER_SUFFIXES = (".w4v", ".wac", ".aac", ".wma", ".ape", ".amr", ".sud")
+# So is one that begins as audio does. Photographs can begin as an MP4 does, but name another brand.
+_AUDIO_START = re.compile(rb"(RIFF|RIFX|RF64).{4}WAVE|fLaC|OggS|.{4}ftyp(M4A|isom|mp4|3gp|qt)", re.DOTALL)
+_CONTROL_BYTE = re.compile(rb"[\0-\x08]")
 # What a Frontier Labs recorder calls the file in hand, which keeps that name if the power fails.
 _UNFINISHED_NAME = "data"
 # What Windows hides on every drive. One holds deleted files, and the other cannot be opened.
@@ -55,7 +59,23 @@ def _under(
 
 
 def _may_be_audio(path: Path) -> bool:
-    if path.name.lower().endswith(SUFFIXES + _OTHER_SUFFIXES) or path.name == _UNFINISHED_NAME:
+    if path.name.lower().endswith(SUFFIXES) or path.name == _UNFINISHED_NAME:
         return True
-    # A link that leads nowhere may stand for a whole card. A hidden one is some program's lock.
-    return not path.name.startswith(".") and path.is_symlink() and not os.path.exists(path)  # noqa: PTH110
+    if path.name.startswith("."):
+        return False
+    # A link that leads nowhere may stand for a whole card.
+    return _holds_sound(path) if os.path.exists(path) else path.is_symlink()  # noqa: PTH110
+
+
+def _holds_sound(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with suppress(OSError, ValueError), path.open("rb") as file:
+        if _AUDIO_START.match(head := file.read(1_024)):
+            return True
+        if _CONTROL_BYTE.search(head):
+            from aru.audio.decoded import open_decoded  # FFmpeg is slow to load, and text does without.
+
+            with open_decoded(file) as sound:
+                return next(sound.blocks(), None) is not None
+    return False

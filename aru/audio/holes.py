@@ -1,7 +1,7 @@
 """How much time is missing where a compressed file is damaged, so that what follows keeps its true time."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import av
@@ -11,8 +11,6 @@ Packets = Iterator[tuple[Any, list[av.AudioFrame] | None]]
 # Each packet's sound, after the number of frames that are missing before it.
 PlacedSounds = Iterator[tuple[int, list[av.AudioFrame]]]
 
-# A file whose times begin later than this was cut from a longer stream, and has lost nothing.
-_MAX_FIRST_HOLE_S = 60
 # The mean bit rate is known this far ahead, which is about ten seconds.
 _PACKETS_AHEAD = 400
 # A packet of MP3 can draw on this much of those before it, and just after a hole gives a burst of noise.
@@ -26,8 +24,8 @@ class HoleFinder:
     # Containers round their times, and codecs overlap their packets.
     _jitter_s = 0.1
 
-    def __init__(self, rate_hz: int) -> None:
-        self._rate_hz = rate_hz
+    def __init__(self, rate_hz: int, starts_intact: Callable[[int], bool] = bool) -> None:
+        self._rate_hz, self._starts_intact = rate_hz, starts_intact
         # Whether the last packets were damaged.
         self.is_in_damage = False
 
@@ -40,8 +38,11 @@ class HoleFinder:
                 missing = 0 if start is None else start - expected
                 expected += missing + sum(sound.samples for sound in sounds)
                 is_hole = missing > (0 if self.is_in_damage else self._jitter_s * self._rate_hz)
-                is_late_start = is_first and missing > _MAX_FIRST_HOLE_S * self._rate_hz
-                yield missing if is_hole and not is_late_start else 0, sounds
+                # A piece that was cut from a longer file keeps its times, and has lost nothing.
+                is_piece = (
+                    is_hole and is_first and not self.is_in_damage and self._starts_intact(packet.pos or 0)
+                )
+                yield missing if is_hole and not is_piece else 0, sounds
                 self.is_in_damage = is_first = False
             elif sounds is None:
                 self.is_in_damage = True
@@ -117,7 +118,9 @@ class _ByBitRate(HoleFinder):
                 lost_bytes, self.is_in_damage, is_in_tag = 0, False, False
 
 
-def hole_finder(container: str, rate_hz: int, starts_with_zeros: bool) -> HoleFinder:
+def hole_finder(
+    container: str, rate_hz: int, starts_with_zeros: bool, starts_intact: Callable[[int], bool]
+) -> HoleFinder:
     if container == "mp3":
         return _ByBitRate(rate_hz, starts_with_zeros)
-    return _ByFlacNumbers(rate_hz) if container == "flac" else HoleFinder(rate_hz)
+    return (_ByFlacNumbers if container == "flac" else HoleFinder)(rate_hz, starts_intact)

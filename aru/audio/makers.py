@@ -1,4 +1,4 @@
-"""The headers that Wildlife Acoustics and Frontier Labs made up, given under GUANO's keys."""
+"""The headers of Broadcast WAV, Wildlife Acoustics and Frontier Labs, given under GUANO's keys."""
 
 import re
 import struct
@@ -9,7 +9,7 @@ _ENTRY = struct.Struct("<HI")
 _SERIAL, _START, _GPS_POSITION, _LAST_POSITION, _TEMPERATURE = 0x02, 0x05, 0x06, 0x14, 0x15
 # A recorder writes about twenty, while a chunk of zeros would pass for a million.
 _MAX_ENTRIES = 1_000
-_DEGREES = r"\d{1,3}(?:\.\d+)?"
+_BROADCAST_START = slice(320, 338)
 
 
 def wamd_fields(chunk: bytes) -> dict[str, str]:
@@ -26,16 +26,21 @@ def wamd_fields(chunk: bytes) -> dict[str, str]:
     }
 
 
+def broadcast_fields(chunk: bytes) -> dict[str, str]:
+    """From a `bext` chunk, whose standard allows any of several marks between the numbers."""
+    numbers = re.fullmatch(rb"(\d{4})\D(\d\d)\D(\d\d)(\d\d)\D(\d\d)\D(\d\d)", chunk[_BROADCAST_START])
+    return {"Timestamp": (b"%s-%s-%sT%s:%s:%s" % numbers.groups()).decode()} if numbers else {}
+
+
 def frontier_labs_fields(tags: Mapping[str, str]) -> dict[str, str]:
     """GUANO fields from a FLAC's tags, whose names must be in lower case."""
     location, battery, serial = (tags.get(key, "") for key in ("sensorlocation", "batterylevel", "sensoruid"))
-    position = re.search(rf"([+-]?{_DEGREES})(?:[ ,]+|(?=[+-]))([+-]?{_DEGREES})", location)
     # The charge as a percentage, and then the volts.
     volts = re.fullmatch(r"\S+ +(\d+\.\d+)\D*", battery.strip())
     return {
         "Timestamp": tags.get("recordingstart", ""),
         "Serial": "" if serial.strip().lower() == "unknown" else serial,
-        "Loc Position": " ".join(position.groups()) if position else "",
+        "Loc Position": location,
         "Battery Voltage": volts[1] if volts else "",
     }
 

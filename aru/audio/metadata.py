@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from aru.audio.makers import frontier_labs_fields, wamd_fields
+from aru.audio.makers import broadcast_fields, frontier_labs_fields, wamd_fields
 from aru.audio.start_time import around_time
 
 _MAX_SERIAL_CHARACTERS = 100
@@ -12,6 +12,7 @@ _NUMBER = r"[+-]?\d{1,4}(?:\.\d+)?"
 _AUDIOMOTH_SERIAL = re.compile(r"AudioMoth ([\dA-F]{16})")
 # A battery that is out of range is "less than 2.5V" or "greater than 4.9V", which is no reading.
 _AUDIOMOTH_BATTERY = re.compile(rf"battery (?:state )?was ({_NUMBER})V")
+_AUDIOMOTH_OUT_OF_RANGE_V = (2.4, 5.0)
 _AUDIOMOTH_TEMPERATURE = re.compile(rf"temperature was ({_NUMBER})C")
 # A Song Meter SM3 puts its channels between the prefix and the date.
 _PREFIX = re.compile(r"(.*?[^\W_])(?:_+[01]\+1|__[01]|_-[01]-)?[-_.]+")
@@ -30,8 +31,9 @@ class Metadata(NamedTuple):
 
 
 def guano_of_chunks(chunks: Mapping[bytes, bytes]) -> str:
-    """A WAV's GUANO, followed by what its `wamd` chunk says."""
-    return chunks.get(b"guan", b"").decode(errors="replace") + _lines(wamd_fields(chunks.get(b"wamd", b"")))
+    """A WAV's GUANO, followed by what its other headers say."""
+    others = wamd_fields(chunks.get(b"wamd", b"")), broadcast_fields(chunks.get(b"bext", b""))
+    return chunks.get(b"guan", b"").decode(errors="replace") + "".join(map(_lines, others))
 
 
 def guano_of_tags(tags: Mapping[str, str]) -> str:
@@ -58,14 +60,26 @@ def read_metadata(guano: str, comment: str, file_name: str = "") -> Metadata:
     position = _position(fields.get("Loc Position", "")) or (named and _position(" ".join(named.groups())))
     latitude, longitude = position or (None, None)
     # GUANO has no key for the battery, so each maker puts one under its own name.
-    battery_key = next((key for key in fields if key.endswith("Battery Voltage")), "Battery Voltage")
+    battery_key = next((key for key in fields if key.lower().endswith("battery voltage")), "")
+    battery_v = _number(text(battery_key, _AUDIOMOTH_BATTERY).rstrip(" Vv"))
+    if battery_key.startswith("OAD|") and battery_v in _AUDIOMOTH_OUT_OF_RANGE_V:
+        battery_v = None
     return Metadata(
         serial=text("Serial", _AUDIOMOTH_SERIAL)[:_MAX_SERIAL_CHARACTERS],
         latitude=latitude,
         longitude=longitude,
-        battery_v=_number(text(battery_key, _AUDIOMOTH_BATTERY)),
+        battery_v=battery_v,
         temperature_c=_number(text("Temperature Int", _AUDIOMOTH_TEMPERATURE)),
     )
+
+
+def time_expansion(guano: str, length_s: float) -> float:
+    """How many times slower than life a bat detector has stored the sound, of which there is this much."""
+    fields = guano_fields(guano)
+    factor, stated_s = _number(fields.get("TE", "")) or 1, _number(fields.get("Length", ""))
+    # Some programs undo the expansion, and leave its field behind.
+    is_undone = stated_s and abs(stated_s - length_s) < abs(stated_s - length_s / factor)
+    return 1 if is_undone or factor < 1 else factor
 
 
 def name_prefix(file_name: str) -> str:
@@ -83,7 +97,8 @@ def _number(text: str) -> float | None:
 
 
 def _position(text: str) -> tuple[float, float] | None:
-    match [_number(part) for part in text.split()]:
+    numbers = re.fullmatch(rf"\[? *({_NUMBER})(?:[ ,]+|(?=[+-]))({_NUMBER})(?:[ ,+-].*|[\]/])?", text)
+    match [float(part) for part in numbers.groups()] if numbers else []:
         # A recorder with no fix writes 0 0.
         case [float(north), float(east)] if abs(north) <= 90 and abs(east) <= 180 and (north or east):
             return north, east

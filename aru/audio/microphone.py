@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -29,6 +30,8 @@ _OPENING_S = 20
 # Longer than a stall, so that the late blocks after a pause are not taken for a loss.
 _PACE_BLOCKS = round(1.5 * _STALL_S / BLOCK_S)
 _MAX_SLIP_S = 0.3
+
+log = logging.getLogger(__name__)
 
 
 class NoPortAudioError(AruError):
@@ -78,10 +81,17 @@ class Microphone:
     """The input whose name holds `device`, or the default one, with at least `channel` channels."""
 
     def __init__(
-        self, device: str | None = None, channel: int | None = None, rate_hz: int | None = None
+        self,
+        device: str | None = None,
+        channel: int | None = None,
+        rate_hz: int | None = None,
+        gain_db: float | None = None,
     ) -> None:
-        self._request = {"device": device, "channel": channel or 1, "rate_hz": rate_hz}
+        self._request = {"device": device, "channel": channel or 1, "rate_hz": rate_hz, "gain_db": gain_db}
         self.name = device or "default"
+        # None if it has no such control.
+        self.gain_db: float | None = None
+        self._wanted_gain_db = gain_db
         # Every input there was at the last opening.
         self.inputs: list[str] = []
 
@@ -118,7 +128,12 @@ class Microphone:
         self.inputs = answer.get("inputs", [])
         if "error" in answer:
             raise (NoPortAudioError if answer.get("is_lasting") else AruError)(answer["error"])
-        self.name = answer["name"]
+        self.name, self.gain_db = answer["name"], answer["gain_db"]
+        if self._wanted_gain_db is not None and self.gain_db is None:
+            log.warning(
+                f"The gain of '{self.name}' cannot be set. It has no such control, or amixer is missing."
+            )
+            self._wanted_gain_db = None
         return answer
 
 

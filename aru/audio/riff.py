@@ -13,8 +13,9 @@ ReadBytes = Callable[[int], bytes]
 _MAX_STRAY_BYTES = 4_096
 _UNKNOWN_SIZE = 0xFFFF_FFFF
 _MAX_CHUNK_BYTES = 2**23
-_KEPT_CHUNKS = (b"fmt ", b"ds64", b"guan", b"wamd", b"LIST")
+_KEPT_CHUNKS = (b"fmt ", b"ds64", b"guan", b"wamd", b"bext", b"LIST")
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
+_STANDARD_GUID_END = bytes.fromhex("000000001000800000aa00389b71")
 
 
 class OtherCodecError(ValueError):
@@ -58,7 +59,7 @@ def parse_format(content: bytes) -> AudioFormat:
     if len(content) < 16:
         raise ValueError("its header gives no format")
     tag, channels, rate_hz, _, frame_bytes, bits = struct.unpack_from("<HHIIHH", content)
-    if tag == _EXTENSIBLE:
+    if tag == _EXTENSIBLE and content[26:40] == _STANDARD_GUID_END:
         tag = int.from_bytes(content[24:26], "little")
     for encoding in Encoding:
         if (_tag(encoding), encoding.width_bytes) == (tag, -(-bits // 8)):

@@ -53,6 +53,8 @@ class Source:
     # The stretches, in order, where silence stands in for sound that the file lacks. Each is listed before
     # its block comes.
     gaps: Sequence[Portion] = ()
+    # How its header and its name disagree about the start, if they do.
+    start_conflict: str = ""
     compression: Compression = "none"
 
     @property

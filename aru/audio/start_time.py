@@ -1,10 +1,15 @@
-"""When a recording began, as its recorder wrote it. Neither a time nor a zone is ever guessed."""
+"""When a recording began, as its headers and its name say. Neither a time nor a zone is ever guessed.
+
+The rule is that a header counts, and the name fills in what that lacks. But a header that was copied into the
+pieces of a recording gives them all one time, so there the name counts, in the header's zone.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import reduce
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
@@ -19,8 +24,10 @@ _AUDIOMOTH = re.compile(
     rf"Recorded at {_CLOCK} (?P<day>\d\d)/(?P<month>\d\d)/{_YEAR} \((?P<zone>UTC(?:{_OFFSET})?)\)"
 )
 _NAME = re.compile(
-    rf"""(?<!\d){_YEAR} (?P<dash>[-_.])? (?P<month>\d\d) (?(dash)(?P=dash)) (?P<day>\d\d)
-    (?: (?P<iso>T) | [-_$ ] | (?(dash)(?!)) )  # Only a date with no dashes may run on into its time.
+    rf"""(?<!\d){_YEAR} (?P<dash>[-_.])? (?P<month>\d\d) (?(dash)(?P=dash))
+    (?P<day> \d\d | [ ]\d(?=T) )  # Some Frontier Labs recorders write a space for a zero.
+    # Only a date with no dashes may run on into its time.
+    (?: (?P<iso>T) | -birdnet-(?:RTSP_\d+-)? | [-_$ ] | (?(dash)(?!)) )
     (?P<hour>\d\d) (?P<colon>[-_.:]?) (?P<minute>\d\d) (?P=colon) (?P<second>\d\d)
     (?P<fraction> (?: \.\d{{1,6}} | _\d{{3}} ) (?![\dA-Ya-z]) | \d{{6}}(?=[Z+-]) )? (?!\d)
     (?P<zone>
@@ -44,18 +51,45 @@ _SOUNDTRAP_NAME = re.compile(
 _HEX_NAME = re.compile(r"(?:[56]\d{7}|0{8})\.WAV|(?=[56]|000)(?!\d{8})[\dA-Fa-f]{8}\.\w+", re.ASCII)
 # Clocks in different zones are at least a quarter of an hour apart.
 _SAME_ZONE = timedelta(minutes=10)
+_QUARTER_HOUR, _MAX_OFFSET = timedelta(minutes=15), timedelta(hours=14)
+# A recorder can name a file this long before it writes the header.
+_SAME_MOMENT = timedelta(seconds=10)
 
 
-def start_time(guano: str, comment: str, file_name: str) -> datetime | None:
-    """The first valid time in the GUANO, the AudioMoth comment and the name.
+class Start(NamedTuple):
+    time: datetime | None
+    # How the header and the name disagree, and which of them counts. Empty if they agree.
+    conflict: str = ""
 
-    Those that come later fill in a zone or a fraction of a second that it lacks.
-    """
-    named = _name_time(file_name)
-    times = [*_times(_GUANO.finditer(guano)), *_times(_AUDIOMOTH.finditer(comment)), *filter(None, [named])]
-    start = reduce(_filled_in, times) if times else None
-    # If the headers give no zone and the name does, only the name says which moment it was.
-    return named if start and not start.tzinfo and named and named.tzinfo else start
+
+def header_time(guano: str, comment: str) -> datetime | None:
+    """The first valid time in the GUANO and the AudioMoth comment. The later fill in what it lacks."""
+    times = [*_times(_GUANO.finditer(guano)), *_times(_AUDIOMOTH.finditer(comment))]
+    return reduce(_filled_in, times) if times else None
+
+
+def settled_start(header: datetime | None, file_name: str, is_copied: Callable[[], bool] = bool) -> Start:
+    """`is_copied` says whether the header was copied from another file."""
+    if not (header and (named := name_time(file_name))):
+        return Start(header or name_time(file_name))
+    start = _filled_in(header, named)
+    # If the header gives no zone and the name does, only the name says which moment it was.
+    start = named if named.tzinfo and not start.tzinfo else start
+    in_its_zone = named.replace(tzinfo=named.tzinfo or start.tzinfo)
+    if abs(in_its_zone - start) < timedelta(seconds=1):
+        return Start(start)
+    both = f"its header says {header:%Y-%m-%d %H:%M:%S} and its name {named:%Y-%m-%d %H:%M:%S}"
+    if in_its_zone > start and is_copied():
+        return Start(in_its_zone, f"{both}. The name counts, since the header was copied from another file")
+    is_same = zone_between(named.replace(tzinfo=None), start.replace(tzinfo=start.tzinfo or UTC)) is not None
+    return Start(start, "" if is_same else f"{both}. The header counts")
+
+
+def zone_between(clock_time: datetime, moment: datetime) -> timedelta | None:
+    """The offset of the zone in which a clock shows this at that moment, if there is such a zone."""
+    ahead = clock_time.replace(tzinfo=UTC) - moment
+    offset = round(ahead / _QUARTER_HOUR) * _QUARTER_HOUR
+    return offset if abs(ahead - offset) <= _SAME_MOMENT and abs(offset) <= _MAX_OFFSET else None
 
 
 def around_time(file_name: str) -> tuple[str, str]:
@@ -91,7 +125,7 @@ def _offset(parts: dict[str, str]) -> timezone:
     return timezone(-offset if parts["sign"] == "-" else offset)
 
 
-def _name_time(file_name: str) -> datetime | None:
+def name_time(file_name: str) -> datetime | None:
     if _HEX_NAME.fullmatch(file_name):
         return datetime.fromtimestamp(int(file_name[:8], 16), UTC)
     return next(_times(filter(None, [*_NAME.finditer(file_name), _SOUNDTRAP_NAME.match(file_name)])), None)

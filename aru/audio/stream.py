@@ -11,7 +11,7 @@ from aru.audio import riff
 from aru.audio.metadata import guano_of_chunks
 from aru.audio.samples import AudioFormat, Samples
 from aru.audio.source import Source, Stopped, never
-from aru.audio.start_time import start_time
+from aru.audio.start_time import header_time
 from aru.errors import AruError
 
 _READ_BYTES = 2**15
@@ -97,7 +97,7 @@ def _source(pipe: _Pipe, stopped: Stopped) -> Source:
     guano, comment = guano_of_chunks(chunks), chunks.get(b"LIST", b"").decode(errors="replace")
     size = None if riff.is_placeholder(data_bytes) else data_bytes
     frames = size // audio.frame_bytes if size else None
-    return Source("stdin", audio, _blocks(pipe, audio, size, stopped), start_time(guano, comment, ""), frames)
+    return Source("stdin", audio, _blocks(pipe, audio, size, stopped), header_time(guano, comment), frames)
 
 
 def _blocks(pipe: _Pipe, audio: AudioFormat, data_bytes: int | None, stopped: Stopped) -> Iterator[Samples]:

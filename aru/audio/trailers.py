@@ -1,5 +1,6 @@
-"""What may follow the audio in a file. FFmpeg can stop early without a word, so the rest is looked at."""
+"""What may lie before and after the audio in a file. FFmpeg passes over damage there without a word."""
 
+import os
 import re
 from functools import partial
 from typing import BinaryIO
@@ -18,6 +19,32 @@ def unexplained_bytes(file: BinaryIO, position: int) -> int:
         position += size_bytes
     file.seek(position)
     return sum(len(data) - data.count(0) for data in iter(partial(file.read, 2**20), b""))
+
+
+def starts_intact(file: BinaryIO, container: str, first_packet: int) -> bool:
+    """Whether only whole headers come before the first packet, so that no sound has been lost there."""
+    here, position = file.tell(), 0
+    if container == "flac":
+        position, is_last = _trailer_bytes(_read(file, 0, 16)) + len(b"fLaC"), False
+        while not is_last and len(head := _read(file, position, 4)) == 4:
+            position, is_last = position + 4 + int.from_bytes(head[1:]), head[0] > 127
+    while container == "ogg" and position < first_packet:
+        head = _read(file, position, _OGG_HEADER_BYTES + 255)
+        if not (size_bytes := _ogg_page_bytes(head[:5] + b"\0" + head[6:])):
+            break
+        position += size_bytes
+    file.seek(here)
+    return container not in ("flac", "ogg") or position >= first_packet
+
+
+def end_of_data(file: BinaryIO) -> int:
+    """Where the file would end without any zeros at its end."""
+    here, end, data = file.tell(), file.seek(0, os.SEEK_END), b""
+    while end and not data:
+        start = max(0, end - 2**16)
+        data, end = _read(file, start, end - start).rstrip(b"\0"), start
+    file.seek(here)
+    return end + len(data)
 
 
 def _read(file: BinaryIO, position: int, size_bytes: int) -> bytes:

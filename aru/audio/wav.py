@@ -6,6 +6,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +19,8 @@ MAX_DATA_BYTES = 10**12
 _HEADER_BYTES = 44
 _MAX_TAG_BYTES = 4_096
 _NEIGHBOURS_EACH_SIDE = 4
+# A card that fails can take the headers of a long run of files.
+_MAX_TRIED_EACH_SIDE = 1_000
 _FILE_START = re.compile(rb"(RIFF|RF64).{4}WAVE|fLaC.\0\0|OggS\0|wvpk|.{4}ftyp|ID3[\x02-\x04]\0", re.DOTALL)
 
 
@@ -62,7 +66,10 @@ def read_layout(file: BinaryIO) -> Layout | None:
     is_joined = next_start is not None
     file.seek(after_tags)
     runs_on = not is_joined and (riff.runs_on(file.read) or (not claimed_bytes and not tags and end > start))
-    is_cut_short = start + claimed_bytes > end and not riff.is_placeholder(claimed_bytes)
+    # Frontier Labs' recorders count the header in with the audio.
+    is_cut_short = (
+        start + claimed_bytes > end and claimed_bytes != end and not riff.is_placeholder(claimed_bytes)
+    )
     data_bytes = end - start if runs_on else min(claimed_bytes, end - start)
     chunks |= tags
     guano, comment = guano_of_chunks(chunks), chunks.get(b"LIST", b"").decode(errors="replace")
@@ -76,7 +83,7 @@ def borrow_layout(path: Path, file: BinaryIO) -> Layout | None:
     file.seek(0)
     if path.suffix.lower() != ".wav" or file.read(_HEADER_BYTES) != bytes(_HEADER_BYTES):
         return None
-    size_bytes, neighbours = file.seek(0, os.SEEK_END), _neighbours(path)
+    size_bytes, neighbours = file.seek(0, os.SEEK_END), neighbours_of(path)
     if len({(each.audio, each.start) for _, each in neighbours}) != 1:
         return None
     # A neighbour of the same size also tells where the audio ends and the tags begin.
@@ -103,18 +110,35 @@ def _find_file(file: BinaryIO, positions: list[int], end: int) -> int | None:
     return None
 
 
-def _neighbours(path: Path) -> list[tuple[int, Layout]]:
-    """The size and layout of the same recorder's files on either side of this one."""
-    prefix = name_prefix(path.name)
-    names = sorted(each.name for each in path.parent.iterdir() if each.suffix == path.suffix)
-    names = [name for name in names if name_prefix(name) == prefix]
-    place, layouts = bisect_left(names, path.name), []
-    for name in names[max(0, place - _NEIGHBOURS_EACH_SIDE) : place + _NEIGHBOURS_EACH_SIDE + 1]:
-        if (other := path.with_name(name)).is_file():
-            with suppress(OSError, ValueError), other.open("rb") as file:
-                if layout := read_layout(file):
-                    layouts.append((other.stat().st_size, layout))
-    return layouts
+def neighbours_of(path: Path) -> list[tuple[int, Layout]]:
+    """The size and layout of the same recorder's nearest readable WAVs, on either side of this file."""
+    names = _names_by_kind(path.parent, path.parent.stat().st_mtime_ns).get(_kind(path.name), [])
+    place = bisect_left(names, path.name)
+    before = names[max(0, place - _MAX_TRIED_EACH_SIDE) : place][::-1]
+    after = names[place + 1 : place + 1 + _MAX_TRIED_EACH_SIDE]
+    readable = (
+        filter(None, (_sized_layout(path.with_name(name)) for name in side)) for side in (before, after)
+    )
+    return [neighbour for side in readable for neighbour in islice(side, _NEIGHBOURS_EACH_SIDE)]
+
+
+@lru_cache(maxsize=1)
+def _names_by_kind(folder: Path, _changed_ns: int) -> dict[tuple[str, str], list[str]]:
+    by_kind: dict[tuple[str, str], list[str]] = {}
+    for name in sorted(path.name for path in folder.iterdir()):
+        by_kind.setdefault(_kind(name), []).append(name)
+    return by_kind
+
+
+def _kind(name: str) -> tuple[str, str]:
+    return name_prefix(name), name.rpartition(".")[2].lower()
+
+
+def _sized_layout(path: Path) -> tuple[int, Layout] | None:
+    if path.is_file():
+        with suppress(OSError, ValueError), path.open("rb") as file:
+            return (path.stat().st_size, layout) if (layout := read_layout(file)) else None
+    return None
 
 
 def read_blocks(file: BinaryIO, audio: AudioFormat, start: int, end: int) -> Iterator[Samples]:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +16,7 @@ from aru.results.earlier_runs import has_verdicts
 from aru.results.records import AUDIT_LABEL, Recording
 from aru.results.repeats import Repeats
 from aru.results.run import Run, name_unplaced
+from aru.results.zones import settle_zones
 
 # Waiting for the disk after each file can take longer than scoring it, so short ones share a commit.
 COMMIT_S = 5
@@ -40,6 +41,7 @@ class Batch:
         self._run, self._store, self._ledger = run, run.store, run.store.ledger
         self._stopped = stopped
         self._repeats = Repeats(run.store)
+        self._conflicts: defaultdict[str, list[str]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
         fate = "scored again for --scores alone" if run.scores else "passed over"
         self._known = f"Recordings that are already in {run.folder.path}, and are {fate}"
@@ -63,7 +65,13 @@ class Batch:
                 yield staged
                 if self._stopped():
                     break
+        if self.paths:
+            settle_zones(self._store)
         self._store.commit()
+        for recorder, (first, *rest) in self._conflicts.items():
+            log.warning(
+                f"Recorder '{recorder}': in {first}." + f" Other files like it: {len(rest):,}." * bool(rest)
+            )
         if self._run.scores:
             self._run.scores.is_whole = self.finished == len(self.paths)
         self._add_totals()
@@ -116,6 +124,8 @@ class Batch:
             self._run.check_band(str(staged.job.path), recording.origin.rate_hz)
             staged.found.detections = self._repeats.add(recording, staged.found, staged.file, earlier)
             self._run.totals.dropped_s += staged.totals.dropped_s
+            if staged.start_conflict:
+                self._conflicts[recording.place.recorder].append(f"{recording.file}, {staged.start_conflict}")
             if earlier:
                 self._counts[_CUT_AGAIN if staged.is_cut_again else _REPLACED] += 1
             elif any(self._is_namesake(each, recording) for each in staged.job.earlier):

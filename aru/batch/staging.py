@@ -54,6 +54,7 @@ class StagedFile:
     is_known: bool = False
     # Whether that try's verdicts were used, and nothing was scored.
     is_cut_again: bool = False
+    start_conflict: str = ""
     scores: Path | None = None
     error: AruError | None = None
     was_stopped: bool = False
@@ -155,7 +156,7 @@ def _score(
         if settings.scores:
             staged.scores = OutputFolder(settings.out).staging / f"{stem}.csv"
             scores = stack.enter_context(ScoreTable(staged.scores))
-        recording = _describe(staged, source, setup)
+        recording, staged.start_conflict = _describe(staged, source, setup), source.start_conflict
         stems = (f"{stem}-{number}" for number in itertools.count(1))
         writer = SourceWriter(setup, recording, source, stems, space, scores, staged.totals)
         try:
@@ -194,6 +195,9 @@ def _describe(staged: StagedFile, source: Source, setup: RunSetup) -> Recording:
     audit_share = max([settings.audit_share, *(each.output.audit_share for each in staged.job.earlier)])
     zone = settings.zone or next((each.assumed_zone for each in staged.job.earlier), "")
     recording = recording._replace(
-        run=setup.run["run"], assumed_zone=zone, output=Output(audit_share=audit_share)
+        recorder_zone=earlier.recorder_zone if earlier else "",
+        run=setup.run["run"],
+        assumed_zone=zone,
+        output=Output(audit_share=audit_share),
     )
     return setup.deployments.place(recording, setup.run)

@@ -1,5 +1,6 @@
 """Find a model by name or path, and load only the runtime that it needs."""
 
+import os
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -33,7 +34,16 @@ EARLIER_MODELS = {
 
 
 def load_model(model: str | Path = DEFAULT_MODEL) -> Model:
-    """Load a shipped model by its name, or any model by its path."""
+    """Load a model, which any number of threads may then share.
+
+    Args:
+        model: "cnn", "cnn-micro" or "forest", or the path of a model file.
+
+    Raises:
+        AruError: If there is no such model, or its file is damaged or of a newer aru.
+    """
+    if not isinstance(model, str | os.PathLike):
+        raise AruError(f"A model is loaded from a name or a path, and this is {type(model).__name__}.")
     if model not in SHIPPED_MODELS and Path(model).is_file():
         return model_from(read_model_file(Path(model)))
     if model not in (*SHIPPED_MODELS, *SHIPPED_ENCODERS):

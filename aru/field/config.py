@@ -33,6 +33,7 @@ class MicrophoneConfig(Struct, frozen=True):
     device: Text | None = None
     channel: Annotated[int, Meta(ge=1)] | None = None
     rate_hz: Annotated[int, Meta(ge=8_000, le=768_000)] | None = None
+    gain_db: Annotated[float, Meta(ge=-100, le=100)] | None = None
     max_bits: Literal[16, 24, 32] = 32
 
 

@@ -29,6 +29,8 @@ from aru.results.space import reserve_bytes
 _USUAL_FORMAT = AudioFormat(48_000, 1, Encoding.PCM_16)
 _FAINT_DBFS = -85
 _LOUD_DBFS = -15
+_GOOD_DBFS = -50
+_GAIN_STEP_DB = 3
 _TYPICAL_KEPT_SHARE = 0.25
 _MIN_DAYS = 7
 _TRIAL_S = 10
@@ -46,7 +48,10 @@ class CheckResult:
 def examine(config: Config, detector: Detector, listen_s: float) -> Iterator[CheckResult]:
     clock, wanted = Clock(config.zone, config.trust_clock), config.microphone
     yield CheckResult("name", "ok", config.name or board_name())
-    microphone, audio = Microphone(wanted.device, wanted.channel, wanted.rate_hz), _USUAL_FORMAT
+    microphone, audio = (
+        Microphone(wanted.device, wanted.channel, wanted.rate_hz, wanted.gain_db),
+        _USUAL_FORMAT,
+    )
     try:
         audio, levels = _listen(microphone, config, listen_s)
     except AruError as error:
@@ -57,6 +62,7 @@ def examine(config: Config, detector: Detector, listen_s: float) -> Iterator[Che
         layout = f"{audio.rate_hz} Hz, {8 * audio.encoding.width_bytes} bits, channels: {audio.channels}"
         yield CheckResult("microphone", "ok", f"'{microphone.name}' at {layout}")
         yield from judge_levels(levels)
+        yield from judge_gain(levels, microphone.gain_db, wanted.gain_db)
     yield _check_clock(clock)
     yield _check_schedule(config, clock)
     yield check_space(config, audio, config.timetable().share_on(time.time(), 7) if clock.is_verified else 1)
@@ -103,9 +109,7 @@ def judge_level(level: Level) -> Iterator[CheckResult]:
         return
     reading = f"{level.rms_dbfs:.0f} dBFS, peak {level.peak_dbfs:.0f} dBFS"
     if level.rms_dbfs < _FAINT_DBFS:
-        yield CheckResult(
-            "level", "warn", f"{reading}. That is very faint: raise the gain, as with alsamixer."
-        )
+        yield CheckResult("level", "warn", f"{reading}. That is very faint: raise the gain.")
     elif level.rms_dbfs > _LOUD_DBFS:
         yield CheckResult("level", "warn", f"{reading}. A near bird would clip: lower the gain.")
     else:
@@ -116,6 +120,29 @@ def judge_level(level: Level) -> Iterator[CheckResult]:
         )
     else:
         yield CheckResult("clipping", "ok", "none")
+
+
+def judge_gain(
+    levels: dict[int, Level], gain_db: float | None, wanted_db: float | None
+) -> Iterator[CheckResult]:
+    """Suggests the gain that puts the loudest channel's background well between noise and clipping."""
+    heard = [level for level in levels.values() if level.rms_dbfs is not None]
+    if gain_db is None:
+        yield CheckResult(
+            "gain", "ok" if wanted_db is None else "warn", "This microphone's gain cannot be set."
+        )
+    elif heard:
+        level_dbfs = max(level.rms_dbfs or 0 for level in heard)
+        is_good = _FAINT_DBFS <= level_dbfs <= _LOUD_DBFS and not any(level.clipped for level in heard)
+        better_db = gain_db if is_good else round(gain_db + _GOOD_DBFS - level_dbfs)
+        text = f"{gain_db:g} dB"
+        if wanted_db is not None and abs(wanted_db - gain_db) > _GAIN_STEP_DB:
+            text += f", the nearest to {wanted_db:g} that it offers"
+        elif wanted_db is None or not is_good:
+            text += (
+                f". {'To keep it, write' if is_good else 'Try'} gain_db = {better_db:g} under [microphone]."
+            )
+        yield CheckResult("gain", "ok" if is_good else "warn", text)
 
 
 def _check_clock(clock: Clock) -> CheckResult:

@@ -50,7 +50,7 @@ class Recorder:
         )
         self._clock = clock or Clock(config.zone, config.trust_clock)
         self._listener = Listener(
-            microphone or Microphone(wanted.device, wanted.channel, wanted.rate_hz),
+            microphone or Microphone(wanted.device, wanted.channel, wanted.rate_hz, wanted.gain_db),
             detector.channel,
             self._clock,
             config.timetable(),

@@ -160,6 +160,8 @@ def _true_start(recording: Recording, row: Deployment | None) -> datetime | None
     if not recording.headers.recorded_timestamp:
         return None
     start = datetime.fromisoformat(recording.headers.recorded_timestamp)
+    if recording.recorder_zone:
+        start = start.replace(tzinfo=start.tzinfo or parse_zone(recording.recorder_zone))
     if row:
         start -= timedelta(seconds=row.clock_offset_s)
         # A microphone's times already have the zone of their own moment.

@@ -134,4 +134,4 @@ class OutputFolder:
 
 def holds_clips(folder: Path) -> bool:
     """Whether this is where a run put its clips, which must not be mistaken for recordings."""
-    return folder.name in ("clips", "audit") and OutputFolder(folder.parent).manifest.is_file()
+    return folder.name in ("clips", "audit", "set-aside") and OutputFolder(folder.parent).manifest.is_file()

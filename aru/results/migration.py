@@ -314,6 +314,7 @@ def _recording(cells: Cells) -> Recording:
         "file",
         cells["file"],
         cells.get("assumed_zone", ""),
+        cells.get("recorder_zone", ""),
     )
     parts: dict[str, Any] = {
         kind.__name__.lower(): _record(kind, cells) for kind in (Origin, Headers, Place, Time, Output)

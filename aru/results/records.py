@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from aru.results import text
@@ -97,7 +97,9 @@ class Recording(NamedTuple):
     run: int = 0
     source: Literal["file", "stream", "microphone"] = "file"
     file: str = ""
+    # For a start that names no zone: the one that the user gave, and the one that its recorder is known by.
     assumed_zone: str = ""
+    recorder_zone: str = ""
     # Whether its clips' GUANO is still to be given a corrected time or site.
     has_old_guano: int = 0
     # An open row is still growing. It is in the ledger, and not yet in its CSV table.
@@ -135,7 +137,8 @@ class Recording(NamedTuple):
     def true_timestamp(self, clock_time: datetime) -> str:
         """A time on a microphone's clock, less that clock's offset."""
         true, recorded = map(datetime.fromisoformat, (self.place.timestamp, self.headers.recorded_timestamp))
-        return text.timestamp(clock_time + (true - recorded))
+        # A sum in local time would lose which of the two hours it is when the clocks go back.
+        return text.timestamp((clock_time.astimezone(UTC) + (true - recorded)).astimezone(clock_time.tzinfo))
 
 
 class Detection(NamedTuple):

@@ -39,6 +39,7 @@ from aru.results.settings import RunSettings, RunSetup
 from aru.results.space import Space
 from aru.results.store import Store
 from aru.results.writer import ProgressEvent, SourceWriter
+from aru.results.zones import settle_zones
 
 ThresholdCheck = Callable[[Store, RunRecord], None]
 
@@ -230,6 +231,7 @@ def _begin_run(store: Store, description: RunRecord, given: list[Deployment] | N
     ledger.add_run(record)
     if given:
         store.redeploy(given)
+        settle_zones(store)
     store.commit()
     folder.runs.mkdir(exist_ok=True)
     disk.replace_text(folder.run_file(number), content + "\n")

@@ -14,7 +14,7 @@ CREATE TABLE recordings (
     recorded_timestamp TEXT, recorded_latitude REAL, recorded_longitude REAL, assumed_zone TEXT,
     has_old_guano INTEGER, is_open INTEGER,
     lost_s REAL, skipped_s REAL, clipped_s REAL, channels INTEGER, dead_channels TEXT,
-    repeated_s REAL, repeats TEXT, opening INTEGER, is_hidden INTEGER
+    recorder_zone TEXT, repeated_s REAL, repeats TEXT, opening INTEGER, is_hidden INTEGER
 );
 CREATE INDEX recordings_with_old_guano ON recordings (recording) WHERE has_old_guano;
 

@@ -96,7 +96,7 @@ class Store:
         old_tags, new_tags = (
             (each.place._replace(deployment_lines=""), each.headers.serial) for each in (old, new)
         )
-        self.put(new._replace(has_old_guano=old.has_old_guano or old_tags != new_tags))
+        self.put(new._replace(has_old_guano=new.has_old_guano or old_tags != new_tags))
         self.outdate(*self.tables)
 
     def redeploy(self, rows: Sequence[Deployment]) -> None:

@@ -1,5 +1,6 @@
 -- Brings a ledger of format 2 to format 3.
 
+ALTER TABLE recordings ADD recorder_zone TEXT DEFAULT '';
 ALTER TABLE recordings ADD repeated_s REAL DEFAULT 0;
 ALTER TABLE recordings ADD repeats TEXT DEFAULT '';
 ALTER TABLE recordings ADD opening INTEGER DEFAULT 0;

@@ -16,7 +16,7 @@ COLUMNS = {
     "recordings": "file timestamp duration_s kept_s size_bytes kept_bytes rate_hz run complete clips path "
     "stamp audio_crc replaces muted_s id recorder site latitude longitude serial battery_v temperature_c "
     "audit_share deployment_lines recorded_timestamp recorded_latitude recorded_longitude assumed_zone "
-    "lost_s skipped_s clipped_s channels dead_channels repeated_s repeats",
+    "lost_s skipped_s clipped_s channels dead_channels repeated_s repeats recorder_zone",
     "calls": "file start_s end_s timestamp label score run recorder site recording_id channel left_out",
     "effort": "timestamp heard_s lost_s off_s kept_s level_dbfs peak_dbfs clipped_samples overflows free_mb "
     "fault run recorder site clock muted_s",

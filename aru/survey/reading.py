@@ -177,7 +177,8 @@ class FolderReader:
             add("Files that were scored only in part", where)
         if timeline.excluded.spans:
             add("Recordings with time that the deployments exclude", where)
-        for other, offset_s in (overlap for overlap in overlaps if overlap.other.rank < sound.rank):
+        if betters := [overlap for overlap in overlaps if overlap.other.rank < sound.rank]:
+            other, offset_s = min(betters, key=lambda each: (each.offset_s is None, each.other.rank))
             if offset_s is None:
                 kind = "Files of one recorder and time whose sound differs, so that both count"
                 add(kind, f"{where}, and {other.recording.file}")

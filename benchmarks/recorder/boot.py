@@ -245,6 +245,7 @@ def main():
     parser.add_argument("--cuts", type=int, default=20)
     parser.add_argument("--cold", action="store_true")
     options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
     board = EmulatedBoard(options.work.absolute())
     try:
         for step in prepare, forged_mirror, first_boot, watchdog, returned_drive, damaged_drive:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from aru.audio.makers import wamd_fields
 from aru.audio.metadata import Metadata, guano_of_chunks, guano_of_tags, name_prefix, read_metadata
-from aru.audio.start_time import start_time
+from aru.audio.start_time import header_time, settled_start
 
 
 def wamd(entries):
@@ -28,7 +28,7 @@ SONG_METER = {
 
 
 def read(guano, name="a.wav"):
-    start = start_time(guano, "", name)
+    start = settled_start(header_time(guano, ""), name).time
     return start and start.isoformat(), read_metadata(guano, "", name)
 
 

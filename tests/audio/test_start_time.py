@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aru.audio.files import open_file
-from aru.audio.start_time import in_zone, parse_zone, start_time
+from aru.audio.start_time import header_time, in_zone, parse_zone, settled_start
 
 COMMENT = "Recorded at 23:32:00 01/05/2021 ({}) by AudioMoth 240435055C7B17DB"
 
 
 def iso(guano="", comment="", name=""):
-    time = start_time(guano, comment, name)
+    time = settled_start(header_time(guano, comment), name).time
     return time and time.isoformat()
 
 
@@ -47,6 +47,9 @@ def iso(guano="", comment="", name=""):
         ("5122.210611100003.wav", "2021-06-11T10:00:03"),
         ("FEN2019_01_20190522_050000.wav", "2019-05-22T05:00:00"),
         ("20210611_999999_20210612_100000.wav", "2021-06-12T10:00:00"),
+        ("2022-11-21-birdnet-16:09:08.wav", "2022-11-21T16:09:08"),
+        ("Robin-85-2022-11-21-birdnet-RTSP_1-16_09_08.mp3", "2022-11-21T16:09:08"),
+        ("201909 1T050000+1000_REC.flac", "2019-09-01T05:00:00+10:00"),
         ("00000017.WAV", None),
         ("210611_0012.wav", None),
         ("FEN_20210611_100000-5_left.wav", None),
@@ -131,7 +134,7 @@ def test_guano_comes_before_the_comment_and_the_comment_before_the_name():
     ],
 )
 def test_a_zone_is_supplied_only_where_none_is_written(name, zone, two_hours_on):
-    start = in_zone(start_time("", "", name), parse_zone(zone))
+    start = in_zone(settled_start(None, name).time, parse_zone(zone))
     assert (start + timedelta(hours=2)).isoformat() == two_hours_on
 
 

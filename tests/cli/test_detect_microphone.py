@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -240,3 +240,22 @@ def test_missing_portaudio_names_the_package(tmp_path):
     done = detect("--mic", "--out", tmp_path / "out", env={**os.environ, "PYTHONPATH": str(tmp_path)})
     [line] = done.stderr.splitlines()
     assert done.returncode == 1 and "libportaudio2" in line
+
+
+@pytest.mark.parametrize("reader", ["gone", "stuck"])
+def test_it_records_whatever_becomes_of_its_output(microphone, tmp_path, reader):
+    ours, theirs = os.pipe()
+    if reader == "gone":
+        os.close(ours)
+    else:
+        os.set_blocking(theirs, False)
+        with suppress(BlockingIOError):
+            while os.write(theirs, bytes(4_096)):
+                pass
+        os.set_blocking(theirs, True)
+    microphone.hiss()
+    options = ("--mic", "--device", "vmic", "--out", tmp_path, "--threshold", "0", "--duration", "4")
+    done = subprocess.run(
+        [ARU_DETECT, *options], env=microphone.env, stdout=theirs, stderr=theirs, timeout=PATIENCE_S
+    )
+    assert (done.returncode, state(tmp_path)) == (0, "stopped") and rows(tmp_path)

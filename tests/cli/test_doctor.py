@@ -4,6 +4,7 @@ import time
 import numpy as np
 import pytest
 
+from aru.audio.gain import set_gain
 from aru.audio.samples import AudioFormat, Encoding
 from aru.field.config import Config, StorageConfig
 from aru.field.doctor import check_space, check_speed, judge_level, judge_levels
@@ -70,7 +71,7 @@ def test_only_a_folder_that_the_recorder_would_refuse_fails(tmp_path):
     assert check_space(config, AUDIO, 1).verdict != "FAIL"
     with OutputFolder(tmp_path).held():
         assert "Another aru" in check_space(config, AUDIO, 1).text
-    (tmp_path / "aru.json").write_text('{"format_version": 3}')
+    (tmp_path / "aru.json").write_text('{"format_version": 4}')
     finding = check_space(config, AUDIO, 1)
     assert finding.verdict == "FAIL" and "A newer aru" in finding.text
 
@@ -80,3 +81,32 @@ def test_a_machine_that_cannot_keep_up_fails(monkeypatch):
     monkeypatch.setattr(time, "perf_counter", lambda: next(readings_s, 20))
     finding = check_speed(Detector(Loudness()), AUDIO)
     assert finding.verdict == "FAIL" and "0.5 times" in finding.text
+
+
+def test_the_configs_gain_is_set_and_a_better_one_is_suggested(tmp_path):
+    def gain_and_level(gain_db):
+        (tmp_path / "a.toml").write_text(f"[microphone]\ndevice = 'vmic'\ngain_db = {gain_db}")
+        command = (ARU_DETECT.with_name("aru"), "doctor", "--config", "a.toml", "--duration", "1")
+        done = subprocess.run(command, capture_output=True, text=True, env=microphone.env, cwd=tmp_path)
+        lines = {line.split()[1]: line for line in done.stdout.splitlines()}
+        return lines["gain"], float(lines["level"].split()[2])
+
+    with virtual_microphone(bits=24) as microphone:
+        microphone.hiss()
+        (_, plain_dbfs), (advice, faint_dbfs) = gain_and_level(0), gain_and_level(-40)
+    assert plain_dbfs - faint_dbfs == pytest.approx(40, abs=1.5)
+    assert f"Try gain_db = {round(-40 - 50 - faint_dbfs)} " in advice
+
+
+def test_an_alsa_cards_capture_control_is_found(tmp_path, monkeypatch):
+    """A stand-in for amixer, since no test machine has a sound card."""
+    controls = (
+        "Simple mixer control 'PCM',0\n  Capabilities: pvolume\n  Mono: Playback 9 [9%] [-3.00dB]\n"
+        "Simple mixer control 'Mic',0\n  Capabilities: pvolume cvolume\n"
+        "  Mono: Playback 0 [0%] [-23.00dB] [off] Capture 20 [57%] [8.00dB] [on]\n"
+    )
+    (amixer := tmp_path / "amixer").write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/asked\necho "{controls}"')
+    amixer.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert set_gain("USB Audio Device: - (hw:2,0)", -6) == 8
+    assert (tmp_path / "asked").read_text() == "-c 2 -- sset 'Mic',0 capture -6dB\n"

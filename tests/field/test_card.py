@@ -82,7 +82,8 @@ def test_a_config_that_was_edited_on_the_card_is_not_lost(bootfs):
     ("spoil", "cause"),
     [
         (lambda card: (card / "cmdline.txt").unlink(), "not the boot partition"),
-        (lambda card: (card / "user-data").unlink(), "Flash Raspberry Pi OS trixie"),
+        (lambda card: (card / "user-data").unlink(), "lacks its files.*Imager 2.0"),
+        (lambda card: (card / "rpi-preseed.toml").touch(), "set up by rpi-preseed.toml"),
         (lambda card: (card / "kernel7.img").touch(), "32-bit"),
         (lambda card: (card / "vendor-data").write_text("#cloud-config"), "did not write it"),
         (lambda card: (card / "aru/photos").mkdir(parents=True), "did not make it"),
@@ -152,3 +153,7 @@ def test_an_edit_is_taken_up_only_if_it_can_record(tmp_path, edit, outcome):
     else:
         stage(config, tmp_path / "staged", tmp_path)
         assert contents(tmp_path / "staged").keys() & {"read-only", "units/aru-drive.service"} == outcome
+
+
+def test_an_rv3028_is_switched_over_to_its_battery():
+    assert b"dtoverlay=i2c-rtc,rv3028,backup-switchover-mode=3\n" in with_clock(b"", "rv3028")

@@ -19,7 +19,7 @@ def config_from(tmp_path, text):
 
 def test_the_defaults_keep_what_is_flagged_and_nothing_else_and_delete_nothing(tmp_path):
     settings = config_from(tmp_path, "").run_settings()
-    assert (settings.clips, settings.audit_share, settings.delete_oldest) == ("wav", 0, False)
+    assert (settings.clips, settings.audit_share, settings.delete_oldest) == ("auto", 0, False)
     assert Config().timetable().is_constant
 
 
@@ -53,7 +53,7 @@ def test_the_guides_example_reads_the_same_from_notepad(tmp_path):
         ("[schedule]\nlisten = []", "schedule.listen must be a list"),
         ("[schedule]\non_s = 60", "both on_s and off_s"),
         ("[storage]\nspeech = 'hide'", 'storage.speech must be "mute" or "keep"'),
-        ("[storage]\nclips = 'mp3'", 'storage.clips must be "wav", "flac" or "none"'),
+        ("[storage]\nclips = 'mp3'", 'storage.clips must be "auto", "wav", "flac" or "none"'),
         ("[storage]\nmount = '/media/A'\nout = '/home/pi'", "inside the mount"),
         ("[storage]\nmount = '/media/A'\nout = '../b'", "inside the mount"),
         (

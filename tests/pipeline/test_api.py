@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 
@@ -41,3 +43,33 @@ def test_segments_of_a_file_hold_its_samples_and_time(tmp_path):
     assert segment.timestamp == datetime(2019, 5, 22, 5, 0, 1, 500_000)
     assert np.array_equal(segment.samples, SOUND[24_000:])
     assert not list(aru.segments(Loudness(), path, threshold=0.9))
+
+
+def test_a_models_name_will_do(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", np.random.default_rng(0).normal(0, 0.01, 32_000), 16_000)
+    assert [each.end_s for each in aru.segments("cnn-micro", path, threshold=0)] == [2]
+    assert len(aru.score("cnn-micro", *soundfile.read(path))) == 3
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: list(aru.segments("cnn", ".")), "is a folder"),
+        (lambda: aru.segments("cnn", np.zeros(9)), "use aru.score"),
+        (lambda: aru.score("cnn", "a.wav", 16_000), "use aru.segments"),
+        (lambda: aru.score("cnn", (np.zeros(9), 16_000), 16_000), "a pair"),
+        (lambda: aru.score(np.zeros(9), "cnn", 16_000), "first argument is ndarray"),
+        (lambda: aru.score("cnn", np.zeros(9), 44.1), "such as 48000"),
+        (lambda: aru.load_model(None), "a name or a path"),
+    ],
+)
+def test_the_usual_mistakes_are_explained(call, cause):
+    with pytest.raises(aru.AruError, match=cause):
+        call()
+
+
+def test_loading_in_threads_leaves_standard_error_where_it_was():
+    before = os.fstat(2)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(aru.load_model, ["cnn"] * 24))
+    assert os.path.samestat(before, os.fstat(2))

@@ -150,9 +150,9 @@ def test_silence_in_the_source_is_not_taken_for_muting_after_a_power_cut():
 def test_the_command_mutes_a_real_voice_unless_told_not_to(aru, voice, options, is_muted):
     Path("keep.toml").write_text("[storage]\nspeech = 'keep'")
     sound = np.column_stack([pcm16(tones(len(voice) / 16_000, []) / 10), voice])
-    for name in "a.wav", "b.wav":
+    for name in (names := ["20270501_050000.wav", "20270501_060000.wav"]):
         soundfile.write(name, sound, 16_000)
-    status, out, _ = aru("detect", "a.wav", "b.wav", "--threshold", 0, *options.split())
+    status, out, _ = aru("detect", *names, "--threshold", 0, *options.split())
     table = rows(Path("aru-out"))
     assert status == 0 and len(table) == 2
     for row in table:

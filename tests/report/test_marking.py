@@ -251,7 +251,7 @@ def test_marks_pass_to_the_whole_file_that_replaces_a_part(page, marks_at):
 def test_a_mark_that_an_earlier_release_stored_covers_only_the_clip_that_was_heard(page, marks_at):
     first, second = (row["id"] for row in rows(Path("out"))[:3:2])
     marks_at(0.25)
-    page.evaluate(f"localStorage['aru-mark:{first}'] = 'wrong'; localStorage['aru-mark:{second}'] = 'right'")
+    page.evaluate(f"localStorage['aru-mark:{first}'] = 'wrong', localStorage['aru-mark:{second}'] = 'right'")
     page.reload()
     assert column(page, "mark") == ["", "right", ""]
     assert marks_at(0.5) == ["wrong", "", "right", ""]

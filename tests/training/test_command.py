@@ -42,7 +42,7 @@ def test_a_forest_learns_the_site_and_follows_from_its_seed(site, tmp_path):
     assert min(precision_and_recall(model, read_labelled([site]))) >= 0.9
 
 
-def test_false_alarms_alone_teach_the_cnn_and_it_keeps_most_birds(data, tmp_path):
+def test_false_alarms_alone_teach_the_cnn_and_it_keeps_its_birds(data, tmp_path):
     rng, time = np.random.default_rng(0), np.arange(5 * 16_000) / 16_000
     for index in range(5):
         phase = (time + rng.random()) % 0.8
@@ -60,9 +60,9 @@ def test_false_alarms_alone_teach_the_cnn_and_it_keeps_most_birds(data, tmp_path
     gate = read_labelled([tmp_path], "test")
     assert flagged_share(before, gate) > 0.8 > 0.2 > flagged_share(after, gate)
     noises = [each for each in read_labelled([data / "esc50"], "test") if not each.has_bird][::6]
-    assert flagged_share(after, noises) <= flagged_share(before, noises) + 0.05
+    assert flagged_share(after, noises) <= flagged_share(before, noises) + 0.02
     birds = read_labelled([data / "nips4b"], "test")
-    assert precision_and_recall(after, birds)[1] > precision_and_recall(before, birds)[1] - 0.08
+    assert precision_and_recall(after, birds)[1] > precision_and_recall(before, birds)[1] - 0.02
 
 
 @pytest.mark.parametrize(

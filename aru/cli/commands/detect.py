@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -16,6 +17,7 @@ from aru.cli.detecting import (
     detect_stream,
     stop_signals,
 )
+from aru.cli.live_output import never_blocking
 from aru.cli.messages import showing_notices
 from aru.detectors.loading import DEFAULT_MODEL, load_model
 from aru.errors import AruError
@@ -227,7 +229,8 @@ def command(
         settings = settings.with_flags(model=model, threshold=threshold)
     detector = Detector(loaded, settings.threshold, settings.microphone.channel)
     request = DetectRequest(settings, detector, scores, formats, deployments)
-    with showing_notices(), stop_signals() as signals:
+    is_live = mic or _STDIN in paths
+    with never_blocking() if is_live else nullcontext(), showing_notices(), stop_signals() as signals:
         stopped: Stopped = lambda: bool(signals)  # noqa: E731
         if duration:
             stopped = or_after(stopped, duration)

@@ -22,6 +22,12 @@ from aru.results import disk
 _VENDOR_DATA = b"#cloud-boothook\n#!/bin/sh\nexec sh /boot/firmware/aru/bundle/card/enable.sh\n"
 _NOT_STARTED = b"This card has not been started since aru deploy prepared it.\n"
 _CLOCK_LINES = re.compile(rb"\r?\n# aru's real-time clock\r?\n.*?# End of aru's lines(\r?\n)?", re.DOTALL)
+# This chip comes with its battery switched off, and would lose the time.
+_CLOCK_OPTIONS = {"rv3028": ",backup-switchover-mode=3"}
+_IMAGES_THAT_WORK = (
+    "In Raspberry Pi Imager 2.0 or later, choose from its list a Raspberry Pi OS Lite (64-bit) of trixie "
+    "that leaves user-data and meta-data on the card. On any other system, install a bundle made with --out."
+)
 # The most that FAT rounds a file or a folder up by.
 _CLUSTER_BYTES = 32_768
 # Left for the system's own updates to the board's firmware.
@@ -64,7 +70,8 @@ def with_clock(firmware_config: bytes, rtc: str) -> bytes:
     if rtc in ("none", "pi5"):
         return rest
     # The kernel reads and sets only its first clock, which on a Pi 5 would be the built-in one.
-    lines = ("[pi5]", "dtparam=rtc=off", "[all]", "dtparam=i2c_arm=on", f"dtoverlay=i2c-rtc,{rtc}")
+    overlay = f"dtoverlay=i2c-rtc,{rtc}{_CLOCK_OPTIONS.get(rtc, '')}"
+    lines = ("[pi5]", "dtparam=rtc=off", "[all]", "dtparam=i2c_arm=on", overlay)
     return rest + "\n".join(("", "# aru's real-time clock", *lines, "# End of aru's lines", "")).encode()
 
 
@@ -80,11 +87,13 @@ def _check_partition(bootfs: Path, system: BoardSystem) -> None:
         )
     if has("kernel.img") or has("kernel7.img"):
         raise AruError(f"{bootfs} holds a 32-bit system. Flash Raspberry Pi OS Lite (64-bit).")
-    if system.release == "bookworm" or not has("meta-data", "user-data"):
-        raise AruError(
-            "Only a card with cloud-init's user-data and meta-data can install itself. "
-            "Flash Raspberry Pi OS trixie, or make a bundle with --out."
-        )
+    for is_unfit, cause in (
+        (system.release == "bookworm", "bookworm has no cloud-init"),
+        (has("rpi-preseed.toml"), "this image is set up by rpi-preseed.toml instead"),
+        (not has("meta-data", "user-data"), "this card lacks its files, user-data and meta-data"),
+    ):
+        if is_unfit:
+            raise AruError(f"A card installs aru through cloud-init, and {cause}. {_IMAGES_THAT_WORK}")
     if has("vendor-data") and vendor_data.read_bytes().strip(b"\0 \r\n") not in (b"", _VENDOR_DATA.strip()):
         raise AruError(f"{vendor_data} exists, and aru did not write it. Move its settings into user-data.")
     is_ours = home.is_dir() and (has("aru/status.txt") or not any(home.glob("[!.]*")))

@@ -62,7 +62,7 @@ def test_a_taught_model_drops_the_sound_keeps_its_size_and_its_ear_for_speech(
 ):
     base = load_model(name)
     wrens = [replace(each, has_bird=False, events=None) for each in read_labelled([site]) if each.has_bird]
-    taught = model_from(FineTuning(base.file, [load_clips(wrens)], SITE._replace(steps=150), seed=0).file())
+    taught = model_from(FineTuning(base.file, [load_clips(wrens)], SITE.in_steps(150), seed=0).file())
     (wren,) = load_clips(wrens[2:3])
     assert scores_of(base, wren.samples).max() > base.file.threshold > scores_of(taught, wren.samples).max()
     assert Weights.from_arrays(taught.file.arrays).widths == Weights.from_arrays(base.file.arrays).widths
@@ -88,9 +88,9 @@ def test_a_fine_tuned_model_can_go_on_to_learn_a_bird_that_it_missed(site, tmp_p
         soundfile.write(tmp_path / f"{index}.wav", sound, 16_000)
         (tmp_path / f"{index}.labels.txt").write_text("0\t4\twarbler\n")
     base = FineTuning(
-        load_model("cnn-micro").file, [load_clips(read_labelled([site]))], SITE._replace(steps=2), 0
+        load_model("cnn-micro").file, [load_clips(read_labelled([site]))], SITE.in_steps(2), 0
     ).file()
-    tuned = FineTuning(base, [load_clips(read_labelled([tmp_path])[:2])], SITE._replace(steps=200), 0).file()
+    tuned = FineTuning(base, [load_clips(read_labelled([tmp_path])[:2])], SITE.in_steps(200), 0).file()
     before, after = (scores_of(model_from(each), sound) for each in (base, tuned))
     assert before[3] < base.threshold < after[3]
     assert scores_of(model_from(tuned), hiss).max() < base.threshold

@@ -53,7 +53,7 @@ def _fine_tuned(plan: Plan, base: Model) -> ModelFile:
 
     clips_by_fold = [[clip for clip in clips if clip.recording in fold] for fold in map(set, folds)]
     goal = TARGET if targets else SITE
-    tuning = FineTuning(base.file, clips_by_fold, goal._replace(steps=plan.steps or goal.steps), plan.seed)
+    tuning = FineTuning(base.file, clips_by_fold, goal.in_steps(plan.steps), plan.seed)
     after = _held_out_scores(tuning.trials, folds, plan.channel)
     origin = f"Fine-tuned from {base.file.name} on {len(labelled)} recordings with seed {plan.seed}"
     if targets:

@@ -41,24 +41,30 @@ class Goal(NamedTuple):
     """What a model is fine-tuned for."""
 
     is_target: bool
-    steps: int
-    learning_rate: float
-    forgetting_weight: float | None = None
+    config: TrainConfig
     # For each step, more scenes to rehearse: synthetic songs, and two of the bank's at a time.
     songs_per_step: float = 0
     pairs_per_step: float = 0
 
+    def in_steps(self, steps: int | None) -> "Goal":
+        return self._replace(config=replace(self.config, steps=steps or self.config.steps))
 
-TARGET = Goal(True, 800, 6e-3)
-# At a site, every bird must still be kept.
-SITE = Goal(False, 400, 1e-3, forgetting_weight=3.0, songs_per_step=4, pairs_per_step=3)
+
+TARGET = Goal(True, TrainConfig("Fine-tuning", 800))
+# At a site, every bird must still be kept, so the old scores weigh far more.
+SITE = Goal(
+    False,
+    TrainConfig("Fine-tuning", 400, 1e-3, teacher_weight=32.0, forgetting_weight=2.0),
+    songs_per_step=4,
+    pairs_per_step=3,
+)
 
 
 class FineTuning:
     """A model that has learned from all the folds, and for each fold a trial that has not heard it."""
 
     def __init__(self, base: ModelFile, folds: Sequence[Fold], goal: Goal, seed: int) -> None:
-        self._base, self._goal, self._seed, steps = base, goal, seed, goal.steps
+        self._base, self._goal, self._seed, steps = base, goal, seed, goal.config.steps
         self._rehearsal = Rehearsal(base, bank_birds=NO_BIRD if goal.is_target else BIRD)
         bank = self._rehearsal.bank
         self._bank = self._rehearsal.taught(bank) if goal.is_target else self._birds_to_keep(bank)
@@ -80,7 +86,7 @@ class FineTuning:
         return self._file(_shifted(self._weights, logit_shift), self._inputs)
 
     def _birds_to_keep(self, bank: BandExamples) -> BandExamples:
-        goal, rng, steps = self._goal, self._rng(3), min(self._goal.steps, MAX_MIXING_STEPS)
+        goal, rng, steps = self._goal, self._rng(3), min(self._goal.config.steps, MAX_MIXING_STEPS)
         count = round(steps * goal.songs_per_step)
         (songs,) = band_examples([bank.features], song_scenes(rng, count), count)
         scenes = joined([bank, songs, overlaid(bank, bank, round(steps * goal.pairs_per_step), rng)])
@@ -120,9 +126,7 @@ class FineTuning:
 
     def _fitted(self, parts: Sequence[BandExamples], job: str, steps: int) -> Weights:
         examples = replace(joined([*parts, self._bank]), max_shift_bands=MAX_SHIFT_BANDS)
-        config = TrainConfig(
-            job, steps, self._goal.learning_rate, forgetting_weight=self._goal.forgetting_weight
-        )
+        config = replace(self._goal.config, job=job, steps=steps)
         return fit(self._rehearsal.front_end, self._rehearsal.weights, examples, config, self._rng(2))
 
     def _sample_inputs(self, parts: Sequence[BandExamples]) -> Floats:

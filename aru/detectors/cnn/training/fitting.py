@@ -22,7 +22,7 @@ from aru.training.scenes import SCENE_FRAMES, span_truth
 BATCH_SCENES = 32
 SCENE_LOSS_WEIGHT, STEP_LOSS_WEIGHT = 0.5, 0.3
 # Distillation: a teacher's scores, softened by the temperature, count besides the labels.
-TEMPERATURE, TEACHER_WEIGHT = 2.0, 8.0
+TEMPERATURE = 2.0
 # A front end learns by Adam, at this share of the network's rate.
 FRONT_END_RATE_SHARE = 0.5
 # How many turns the network and the front end take, in place of the thesis's epochs. The number is odd, so
@@ -40,6 +40,7 @@ class TrainConfig:
     # The last share of the steps, in which the learning rate falls to nothing.
     decay_share: float = 0.7
     strategy: Strategy = field(default_factory=Strategy)
+    teacher_weight: float = 8.0
     # With this, the network as it starts is its own teacher, on the very batches that it learns from. Scoring
     # a bird lower than that teacher does costs this many times as much as scoring it higher.
     forgetting_weight: float | None = None
@@ -91,7 +92,7 @@ def fit_network(
                     teacher_logits = tf.where(tf.math.is_nan(teacher_logits), np.nan, teacher(rows)[:, :, 0])
             loss = _label_losses(windows, steps, *truths)
             if teacher_logits is not None:
-                loss += TEACHER_WEIGHT * _distillation_loss(
+                loss += config.teacher_weight * _distillation_loss(
                     windows, teacher_logits, config.forgetting_weight or 1.0
                 )
         gradients = tape.gradient(loss, [both.trainable_variables, front_end.trainable_variables])

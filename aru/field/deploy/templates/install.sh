@@ -56,8 +56,10 @@ ln -sf /opt/aru/bin/aru /opt/aru/bin/aru-detect /usr/local/bin/
 id aru > /dev/null 2>&1 || useradd --system --user-group --groups audio --home-dir /var/lib/aru --shell /usr/sbin/nologin aru
 install -d -o aru -g aru /var/lib/aru
 mkdir -p /etc/systemd/system.conf.d /etc/rpi/swap.conf.d
-# The board's own watchdog restarts it if the whole system hangs.
-printf '[Manager]\nRuntimeWatchdogSec=15\n' > /etc/systemd/system.conf.d/aru-watchdog.conf
+# The board's own watchdog restarts it if the whole system hangs. This file is read first, so that any setting
+# of the system's own counts instead. The one that aru 0.2.0 wrote could reset a board that was only busy.
+rm -f /etc/systemd/system.conf.d/aru-watchdog.conf
+printf '[Manager]\nRuntimeWatchdogSec=1min\n' > /etc/systemd/system.conf.d/00-aru-watchdog.conf
 # Memory holds sound that is not yet muted, so it must not be swapped to the card.
 printf '[Main]\nMechanism=zram\n' > /etc/rpi/swap.conf.d/80-aru.conf
 sh configure.sh
