@@ -51,7 +51,7 @@ class Result:
 
 
 def packed_table(file, folder):
-    export(file, ExportTarget.CORTEX_M4, RATE_HZ, folder)
+    export(file, ExportTarget.CORTEX_M4, RATE_HZ, folder, speech="keep")
 
 
 def emlearn_form(method, c_type, optimisation, file, folder):

@@ -77,7 +77,8 @@ def _plain(path: Path, file: BinaryIO, audio: AudioFormat, layout: wav.Layout) -
     gaps = triggered.find_gaps(file, path.name, layout)
     frames = layout.data_bytes // audio.frame_bytes + triggered.added_frames(gaps)
     _notice(path, frames / audio.rate_hz, layout.is_cut_short, layout.runs_on)
-    source = Source(str(path), audio, blocks(), frames=frames, gaps=triggered.skipped_portions(layout, gaps))
+    portions, gate_label = triggered.skipped_portions(layout, gaps), triggered.gate_label(layout)
+    source = Source(str(path), audio, blocks(), frames=frames, gaps=portions, gate_label=gate_label)
     return _described(source, path, layout.guano, layout.comment, is_edited="ISFT" in layout.comment)
 
 

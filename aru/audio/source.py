@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
@@ -15,11 +15,15 @@ Compression = Literal["none", "lossless", "lossy"]
 
 
 class Portion(NamedTuple):
-    """A stretch of a source. Skipped time is what a recorder chose not to store."""
+    """A stretch of a source.
+
+    Skipped time is what a recorder chose not to store. So is gated time, but our detector in the recorder
+    heard that, and so it counts as heard.
+    """
 
     start_frame: int
     end_frame: int
-    kind: Literal["heard", "lost", "skipped"]
+    kind: Literal["heard", "lost", "skipped", "gated"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,16 @@ class Source:
     # How its header and its name disagree about the start, if they do.
     start_conflict: str = ""
     compression: Compression = "none"
+    # What our detector in the recorder listened for, if one chose what to skip.
+    gate_label: str = ""
+
+    def searched_for(self, label: str) -> "Source":
+        """Time that was skipped for lack of wrens was heard only as far as wrens go."""
+        if label != self.gate_label:
+            return self
+        return replace(
+            self, gaps=[gap._replace(kind="gated") if gap.kind == "skipped" else gap for gap in self.gaps]
+        )
 
     @property
     def base_s(self) -> float:

@@ -2,6 +2,9 @@
 
 Such a block lies on a multiple of 512 bytes in the file. Its first 32 samples are +1 or -1, which spell, low
 bit first, how many blocks it stands for. The other 224 are zero.
+
+The example recorder of our own firmware writes time that it lost as two such blocks, the first of which
+stands for only itself.
 """
 
 import re
@@ -22,6 +25,7 @@ _READ_BYTES = 2**20
 # The comment is for files that have been renamed.
 _NAME = re.compile(r"\dT\.WAV$", re.IGNORECASE)
 _COMMENT = re.compile("threshold|trigger", re.IGNORECASE)
+_OUR_GATE = re.compile(r"Skipped time was heard, and held no ([^\0]+)\.\0")
 
 
 class Gap(NamedTuple):
@@ -57,12 +61,21 @@ def added_frames(gaps: list[Gap]) -> int:
     return sum(gap.frames - _BLOCK_FRAMES for gap in gaps)
 
 
+def gate_label(layout: Layout) -> str:
+    return match[1] if (match := _OUR_GATE.search(layout.comment)) else ""
+
+
 def skipped_portions(layout: Layout, gaps: list[Gap]) -> list[Portion]:
     """The gaps, placed on the time line of the expanded file."""
-    portions, added = [], 0
+    portions: list[Portion] = []
+    added, marker_end, is_ours = 0, None, bool(gate_label(layout))
     for gap in gaps:
         start = (gap.position - layout.start) // Encoding.PCM_16.width_bytes + added
-        portions.append(Portion(start, start + gap.frames, "skipped"))
+        if is_lost := start == marker_end:
+            portions[-1] = Portion(portions[-1].start_frame, start + gap.frames, "lost")
+        else:
+            portions.append(Portion(start, start + gap.frames, "skipped"))
+        marker_end = start + gap.frames if is_ours and gap.frames == _BLOCK_FRAMES and not is_lost else None
         added += gap.frames - _BLOCK_FRAMES
     return portions
 

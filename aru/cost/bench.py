@@ -18,7 +18,7 @@ from aru.audio.samples import to_floats
 from aru.audio.windows import HOP_S, HOP_SAMPLES, RATE_HZ
 from aru.cost import cortex_m4
 from aru.cost.cycles import CORE_HZ
-from aru.cost.records import CORTEX_M4, HOST, STAGES, Cost, StageCost, Workload
+from aru.cost.records import CORTEX_M4, HOST, STAGES, Cost, LayerCost, StageCost, Workload
 from aru.detectors.feature_settings import resampling_of
 from aru.detectors.kinds import kind_of
 from aru.detectors.loading import SHIPPED_ENCODERS, load_model, shipped_path
@@ -31,6 +31,7 @@ from aru.export.resampling import tap_count
 
 _TIMINGS = 5
 _TRACED_S = 2
+_MAX_TRACED_INSTRUCTIONS_PER_S = 40_000_000
 
 # Wind, a song and the start of a shower.
 _SPAN_S = (15, 25)
@@ -75,45 +76,58 @@ def host_cost(model: Model, samples: NDArray[np.int16], rate_hz: int) -> Cost:
             STAGES, _operations(model, workload, rate_hz), times_ms, strict=True
         )
     )
-    counts = (*_whole(stages), *workload.isolated_operations)
+    counts = (*_whole(_operations(model, workload, rate_hz)), *workload.isolated_operations)
     return Cost(model.file.name, HOST, rate_hz, stages, *counts, ms_per_window=sum(times_ms))
 
 
-def cortex_m4_cost(model: Model, samples: NDArray[np.int16], rate_hz: int) -> Cost:
+def emulated_cost(
+    model: Model, samples: NDArray[np.int16], rate_hz: int, core: str = CORTEX_M4, flags: str = ""
+) -> Cost:
+    workload, cycles_per_s = workload_of(model), None
     with tempfile.TemporaryDirectory() as scratch:
         folder, wav = Path(scratch, "export"), Path(scratch, "bench.wav")
-        export(model.file, ExportTarget.CORTEX_M4, rate_hz, folder)
+        voice = export(model.file, ExportTarget.CORTEX_M4, rate_hz, folder)
+        cortex_m4.build_with(folder, core, flags)
         soundfile.write(wav, samples, rate_hz)
-        workload = workload_of(model)
         run, size = cortex_m4.profile(folder, wav), cortex_m4.footprint(folder, workload.model_objects)
-        soundfile.write(wav, samples[: _TRACED_S * rate_hz], rate_hz)
-        cycles_per_s = cortex_m4.cycles_per_instruction(folder, wav) * run.instructions / run.audio_s
+        # The timings are a Cortex-M4's, and a slow build would leave a trace of gigabytes.
+        if core == CORTEX_M4 and run.instructions / run.audio_s < _MAX_TRACED_INSTRUCTIONS_PER_S:
+            soundfile.write(wav, samples[: _TRACED_S * rate_hz], rate_hz)
+            cycles_per_s = cortex_m4.cycles_per_instruction(folder, wav) * run.instructions / run.audio_s
 
+    operations = _operations(model, workload, rate_hz)
+    if voice:
+        operations += (_whole(_operations(voice, workload_of(voice), rate_hz)),)
     by_stage = zip(
-        STAGES,
-        _operations(model, workload, rate_hz),
-        _shares(run.instructions, run.resampling_instructions, run.model_instructions),
-        _shares(size.flash_bytes, size.resampling_flash_bytes, size.model_flash_bytes),
-        _shares(run.state_bytes, run.resampling_state_bytes, run.model_state_bytes),
-        strict=True,
+        (*STAGES, "speech"),
+        operations,
+        _shares(
+            run.instructions, run.resampling_instructions, run.model_instructions, run.speech_instructions
+        ),
+        _shares(
+            size.flash_bytes, size.resampling_flash_bytes, size.model_flash_bytes, size.speech_flash_bytes
+        ),
+        _shares(run.state_bytes, run.resampling_state_bytes, run.model_state_bytes, run.speech_state_bytes),
+        strict=False,
     )
     stages = tuple(
-        StageCost(stage, *operations, None, round(instructions / run.audio_s), flash_bytes, ram_bytes)
-        for stage, operations, instructions, flash_bytes, ram_bytes in by_stage
+        StageCost(stage, *counts, None, round(instructions / run.audio_s), flash_bytes, ram_bytes)
+        for stage, counts, instructions, flash_bytes, ram_bytes in by_stage
     )
-    counts = (*_whole(stages), *workload.isolated_operations)
+    layers = zip(workload.layer_names, run.layer_instructions, strict=True)
     return Cost(
-        *(model.file.name, CORTEX_M4, rate_hz, stages, *counts),
+        *(model.file.name, core, rate_hz, stages, *_whole(operations), *workload.isolated_operations),
         instructions_per_audio_second=round(run.instructions / run.audio_s),
         flash_bytes=size.flash_bytes,
         ram_bytes=run.state_bytes + size.static_ram_bytes + run.stack_bytes,
         stack_bytes=run.stack_bytes,
         longest_push_instructions=run.longest_push_instructions,
         longest_call_instructions=run.longest_call_instructions,
-        estimated_cycles_per_audio_second=int(round(cycles_per_s, -4)),
-        estimated_core_share=round(cycles_per_s / CORE_HZ, 3),
+        estimated_cycles_per_audio_second=int(round(cycles_per_s, -4)) if cycles_per_s else None,
+        estimated_core_share=cycles_per_s and round(cycles_per_s / CORE_HZ, 3),
         preroll_bytes=run.preroll_bytes,
         ring_bytes=run.ring_bytes,
+        layers=tuple(LayerCost(name, round(count / run.audio_s)) for name, count in layers),
     )
 
 
@@ -123,15 +137,13 @@ def _operations(model: Model, workload: Workload, rate_hz: int) -> tuple[Operati
     return resampling, workload.feature_operations, workload.model_operations
 
 
-def _whole(stages: tuple[StageCost, ...]) -> Operations:
-    return Operations(
-        sum(stage.comparisons for stage in stages), sum(stage.multiply_adds for stage in stages)
-    )
+def _whole(parts: tuple[Operations, ...]) -> Operations:
+    return Operations(*map(sum, zip(*parts, strict=True)))
 
 
-def _shares(whole: int, resampling: int, model: int) -> tuple[int, int, int]:
-    """Split a total between the stages. Features get all that the other two do not account for."""
-    return resampling, whole - resampling - model, model
+def _shares(whole: int, resampling: int, model: int, speech: int) -> tuple[int, ...]:
+    """Split a total between the stages. Features get all that the others do not account for."""
+    return resampling, whole - resampling - model - speech, model, speech
 
 
 def _processor_ms(work: Callable[[], object]) -> float:

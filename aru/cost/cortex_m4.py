@@ -12,6 +12,28 @@ from aru.errors import AruError
 PACKAGES = "make gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm"
 _PROGRAMS = ("make", "arm-none-eabi-gcc", "arm-none-eabi-size", "arm-none-eabi-objdump", "qemu-system-arm")
 
+# The compiler's flags for each core.
+CORES = {
+    "cortex-m0plus": "-mfloat-abi=soft",
+    "cortex-m3": "-mfloat-abi=soft",
+    "cortex-m4": "-mfpu=fpv4-sp-d16 -mfloat-abi=hard",
+    "cortex-m7": "-mfpu=fpv5-sp-d16 -mfloat-abi=hard",
+    "cortex-m33": "-mfpu=fpv5-sp-d16 -mfloat-abi=hard",
+}
+
+
+def build_with(folder: Path, core: str, flags: str) -> None:
+    """Have an export's Makefile build for this core, with these flags after its own.
+
+    The emulated Cortex-M7 runs the code of them all, and the count of instructions does not depend on it.
+    """
+    # The compiler reads them from a file, so neither make nor the shell ever sees them.
+    (folder / "flags.txt").write_text(flags, encoding="utf-8")
+    with (folder / "target.mk").open("a", encoding="utf-8") as makefile:
+        makefile.write(
+            f"MACHINE = -mcpu={core} -mthumb {CORES[core]}\nBOARD = mps2-an500\nCFLAGS += @flags.txt\n"
+        )
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -21,11 +43,14 @@ class Profile:
     instructions: int
     resampling_instructions: int
     model_instructions: int
+    layer_instructions: list[int]
+    speech_instructions: int
     longest_push_instructions: int
     longest_call_instructions: int
     state_bytes: int
     resampling_state_bytes: int
     model_state_bytes: int
+    speech_state_bytes: int
     stack_bytes: int
     preroll_bytes: int
     ring_bytes: int
@@ -38,6 +63,7 @@ class Footprint:
     flash_bytes: int
     resampling_flash_bytes: int
     model_flash_bytes: int
+    speech_flash_bytes: int
     static_ram_bytes: int
 
 
@@ -74,7 +100,9 @@ def footprint(folder: Path, model_objects: tuple[str, ...] = ()) -> Footprint:
         return sum(int(row[0]) + int(row[1]) for row in objects if row[5].removesuffix(".o") in names)
 
     flash_bytes, static_ram_bytes = int(text) + int(data), int(data) + int(bss)
-    return Footprint(flash_bytes, flash_of("aru_resampler"), flash_of(*model_objects), static_ram_bytes)
+    voice = (row[5].removesuffix(".o") for row in objects if row[5].startswith("aru_voice"))
+    parts = flash_of("aru_resampler"), flash_of(*model_objects), flash_of(*voice)
+    return Footprint(flash_bytes, *parts, static_ram_bytes)
 
 
 def make(folder: Path, *arguments: str) -> str:
@@ -84,6 +112,9 @@ def make(folder: Path, *arguments: str) -> str:
 def _output(*command: str | Path) -> str:
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if done.returncode:
-        cause = done.stderr.strip().partition("\n")[0]
-        raise AruError(f"{command[0]} failed ({cause}). Check that these are installed: {PACKAGES}")
+        lines = done.stderr.strip().splitlines() or [""]
+        cause = next((line for line in lines if "error" in line), lines[0])
+        raise AruError(
+            f"{command[0]} failed ({cause}). Check any flags, and that these are installed: {PACKAGES}"
+        )
     return done.stdout

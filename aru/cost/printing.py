@@ -5,18 +5,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from aru.cost.cycles import CORE_HZ
-from aru.cost.records import HOST, Cost, StageCost
+from aru.cost.records import Cost, StageCost
 from aru.results.text import one_line
+from aru.text_tables import table
 
-_HOST_COLUMNS = {"comparisons": "Comparisons", "multiply_adds": "Multiply-adds", "ms_per_window": "Host ms"}
-_DEVICE_COLUMNS = {
-    "instructions_per_audio_second": "M4 instructions/s",
-    "flash_bytes": "Flash bytes",
-    "ram_bytes": "RAM bytes",
-}
 _LEGEND = (
-    "Comparisons, multiply-adds and host time are per window of a running stream.\n"
-    "M4 figures are emulated; its instructions are per second of audio, and are not cycles.\n"
+    "There are two windows in each second of a running stream.\n"
+    "The microcontroller is emulated, and its instructions are not cycles.\n"
     "The estimate of cycles assumes memory with no wait states. No board has been measured."
 )
 
@@ -26,41 +21,47 @@ def as_json(costs: Sequence[Cost]) -> str:
 
 
 def as_text(costs_by_model: Sequence[Sequence[Cost]]) -> str:
-    return "\n\n".join([*map(_model_text, costs_by_model), _LEGEND])
+    texts = (
+        text for host, *devices in costs_by_model for text in (_host_text(host), *map(_device_text, devices))
+    )
+    return "\n\n".join([*texts, _LEGEND])
 
 
-def _model_text(costs: Sequence[Cost]) -> str:
-    host, *devices = costs
-    columns = [["", *(stage.stage for stage in host.stages), "whole"]]
-    for cost in costs:
-        parts: list[StageCost | Cost] = [*cost.stages, cost]
-        for field, title in (_HOST_COLUMNS if cost.target == HOST else _DEVICE_COLUMNS).items():
-            columns.append([title, *(_number(getattr(part, field)) for part in parts)])
-    widths = [max(map(len, column)) for column in columns]
-    lines = [
-        f"{one_line(host.model)}, from {host.sample_rate_hz} Hz",
-        *(
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-            for name, *cells in zip(*columns, strict=True)
-        ),
-        f"The model alone on one window, as the thesis counts: {host.isolated_comparisons:,} comparisons, "
-        f"{host.isolated_multiply_adds:,} multiply-adds.",
-        *map(_device_text, devices),
+def _parts(cost: Cost) -> list[tuple[str, StageCost | Cost]]:
+    return [*((stage.stage, stage) for stage in cost.stages), ("whole", cost)]
+
+
+def _host_text(cost: Cost) -> str:
+    rows = [
+        (name, f"{part.comparisons:,}", f"{part.multiply_adds:,}", f"{part.ms_per_window:.2f}")
+        for name, part in _parts(cost)
     ]
-    return "\n".join(lines)
-
-
-def _device_text(cost: Cost) -> str:
     return (
-        f"Peak stack, within the whole RAM: {cost.stack_bytes:,} bytes.\n"
-        f"Audio, besides that RAM: {cost.ring_bytes:,} bytes for the ring gate's eight buffers, "
-        f"or {cost.preroll_bytes:,} of pre-roll for events.\n"
-        f"Longest push of 1,024 samples: {cost.longest_push_instructions:,} instructions. "
-        f"Longest call, with start and finish: {cost.longest_call_instructions:,}.\n"
-        f"An estimate from the instruction mix: {cost.estimated_cycles_per_audio_second:,} cycles/s, "
-        f"or {cost.estimated_core_share:.0%} of a {CORE_HZ // 10**6} MHz core."
+        f"{one_line(cost.model)}, from {cost.sample_rate_hz} Hz\n"
+        f"{table(('For each window', 'Comparisons', 'Multiply-adds', 'Host ms'), rows)}\n"
+        f"The model alone on one window, as the thesis counts: {cost.isolated_comparisons:,} comparisons, "
+        f"{cost.isolated_multiply_adds:,} multiply-adds."
     )
 
 
-def _number(value: float) -> str:
-    return f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
+def _device_text(cost: Cost) -> str:
+    rows = []
+    for name, part in _parts(cost):
+        counts = part.instructions_per_audio_second, part.flash_bytes, part.ram_bytes
+        rows.append((name, *(f"{count:,}" for count in counts)))
+        layers = cost.layers if name == "model" else ()
+        rows += [(f"  {each.layer}", f"{each.instructions_per_audio_second:,}") for each in layers]
+    lines = [
+        table((f"On a {cost.target}", "Instructions for each second", "Flash bytes", "RAM bytes"), rows),
+        f"Peak stack, within the whole RAM: {cost.stack_bytes:,} bytes.",
+        f"Audio, besides that RAM: {cost.ring_bytes:,} bytes for the ring, "
+        f"or {cost.preroll_bytes:,} of pre-roll for events.",
+        f"Longest push of 1,024 samples: {cost.longest_push_instructions:,} instructions. "
+        f"Longest call, with start and finish: {cost.longest_call_instructions:,}.",
+    ]
+    if cost.estimated_core_share:
+        lines.append(
+            f"An estimate from the instruction mix: {cost.estimated_cycles_per_audio_second:,} cycles/s, "
+            f"or {cost.estimated_core_share:.0%} of a {CORE_HZ // 10**6} MHz core."
+        )
+    return "\n".join(lines)

@@ -24,6 +24,12 @@ class StageCost:
 
 
 @dataclass(frozen=True)
+class LayerCost:
+    layer: str
+    instructions_per_audio_second: int
+
+
+@dataclass(frozen=True)
 class Cost:
     model: str
     target: str
@@ -47,6 +53,7 @@ class Cost:
     # The caller's audio: the least that events need, and the ring that the ring gate is made for.
     preroll_bytes: int | None = None
     ring_bytes: int | None = None
+    layers: tuple[LayerCost, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,5 +69,6 @@ class Workload:
     isolated_operations: Operations
     # Its C files that count as the model stage. The rest of what it adds counts as features.
     model_objects: tuple[str, ...] = ()
+    layer_names: tuple[str, ...] = ()
     # What a reader of its figures must know. It follows the model's name.
     caveat: str = ""

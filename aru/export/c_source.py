@@ -38,7 +38,14 @@ class GeneratedCode:
 
 def header(guard: str, prefix: str, macros: Macros, arrays: Arrays) -> str:
     lines = [
-        *(f"#ifndef {guard}", f"#define {guard}", "", "#include <stdint.h>", ""),
+        *(
+            f"#ifndef {guard}",
+            f"#define {guard}",
+            "",
+            "#include <stdint.h>",
+            "",
+            *['#include "aru_compiler.h"', ""] * bool(arrays),
+        ),
         *(f"#define {prefix}{name} {_bracketed(literal(value))}" for name, value in macros.items()),
         "",
         *(f"extern {_declaration(name, array)};" for name, array in arrays.items()),
@@ -82,4 +89,4 @@ def _bracketed(text: str) -> str:
 
 def _declaration(name: str, array: NDArray[Any]) -> str:
     c_type = "float" if array.dtype.kind == "f" else f"{array.dtype.name}_t"
-    return f"const {c_type} aru_{name}[{array.size}]"
+    return f"const {c_type} aru_{name}[{array.size}]" + " ARU_WORD_ALIGNED" * (array.dtype == np.int16)

@@ -1,8 +1,5 @@
 """What every model's C shares: the constants of spectra and segments, and the marking of speech."""
 
-import re
-from collections.abc import Mapping
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,10 +15,6 @@ _BATCHES = (50, 40, 20)
 
 # The default, which a kind overrides if its model has a speech output.
 MARKS_NO_SPEECH = GeneratedCode(macros={"HEARS_SPEECH": 0, "SPEECH_THRESHOLD": 1.0})
-NO_SPEECH_NOTICE = (
-    "This library marks no speech, so a recorder built on it stores whatever is said. "
-    "The shipped models `cnn` and `cnn-micro` mark it."
-)
 
 
 def spectra(framing: Framing, edge_bins: NDArray[np.intp] = spectrogram.BAND_EDGE_BINS) -> GeneratedCode:
@@ -69,16 +62,3 @@ def unit_circle(turns: NDArray[np.floating]) -> NDArray[np.float32]:
 
 def marks_speech(threshold: float) -> GeneratedCode:
     return GeneratedCode(macros={"HEARS_SPEECH": 1, "SPEECH_THRESHOLD": float(threshold)})
-
-
-def as_voice(library: Mapping[str, str]) -> dict[str, str]:
-    """A library's src/ as voice/, with other names throughout, so that it links beside another."""
-    return {
-        _renamed(name.replace("src/", "voice/")): _renamed(text)
-        for name, text in library.items()
-        if name.startswith("src/")
-    }
-
-
-def _renamed(text: str) -> str:
-    return re.sub(r"\baru(?=_|\.[ch]\b)", "voice", text).replace("ARU_", "VOICE_")

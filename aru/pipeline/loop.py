@@ -12,7 +12,7 @@ from aru.errors import AruError
 from aru.pipeline.channels import CallFilter, ChannelStream, JudgedWindow
 from aru.pipeline.replay import ReplayStream
 from aru.pipeline.scoring import Window
-from aru.pipeline.segments import Ended, Kept, Muted, ScrapJoiner, Segmenter
+from aru.pipeline.segments import Ended, Kept, Muted, Segmenter
 from aru.pipeline.speech import SpeechMode, speech_model_of
 
 
@@ -61,6 +61,7 @@ class Detector:
 
         With the packed `verdicts` of an earlier hearing, nothing is scored.
         """
+        source = source.searched_for(self.model.file.label)
         audio, channel = source.format, self.channel
         check_channel(channel or 1, audio.channels, source.name)
         stream: ChannelStream | ReplayStream
@@ -77,13 +78,13 @@ class Detector:
         else:
             stream = ReplayStream(verdicts, source, channel, mutes=speech == "mute")
         segmenter = Segmenter(audio.rate_hz, self.threshold, audit_share, draw)
-        calls, joiner = CallFilter(self.threshold), ScrapJoiner(audio.rate_hz)
+        calls = CallFilter(self.threshold)
 
         def judge(portions: list[Portion], verdicts: list[JudgedWindow]) -> Iterator[LoopEvent]:
             yield from portions
             for window, is_speech in verdicts:
                 yield Scored(calls.apply(window), window.score >= self.threshold, (window, is_speech))
-                yield from joiner.take(segmenter.judge(window.score, window.label, is_speech, window.channel))
+                yield from segmenter.judge(window.score, window.label, is_speech, window.channel)
 
         failure = None
         try:
@@ -94,8 +95,7 @@ class Detector:
         except AruError as error:
             failure = error
         yield from judge(*stream.finish())
-        yield from joiner.take(segmenter.finish())
-        yield from joiner.release()
+        yield from segmenter.finish()
         yield stream.dead_air.health
         if failure:
             raise failure

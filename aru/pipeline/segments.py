@@ -7,8 +7,8 @@ By then both windows that cover it have their verdict on speech, and it is muted
 
 import random
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from operator import itemgetter
 
@@ -110,7 +110,8 @@ class Segmenter:
         best, label, channel = max(self._in_reach, key=itemgetter(0))
         is_flagged = best >= self._threshold
         is_audit = self._is_drawn and not is_flagged
-        if self._open and not (is_audit if self._open.is_audit else is_flagged):
+        goes_on = self._open and (is_audit if self._open.is_audit else is_flagged)
+        if not goes_on or (self._open_hops >= MAX_SEGMENT_HOPS and self._can_cut(pieces, is_audit)):
             yield from self._close()
         if pieces and (is_flagged or is_audit):
             so_far = self._open or Ended(start_s, start_s, 0.0, is_audit, label, channel)
@@ -121,14 +122,18 @@ class Segmenter:
             self._open_hops += 1
             for piece in pieces:
                 yield Kept(so_far.start_s, best, piece, is_audit, label, is_muted, channel)
-        if self._open_hops == MAX_SEGMENT_HOPS:
-            yield from self._close()
 
     def finish(self) -> Iterator[Kept | Muted | Ended]:
         while self._undecided:
             # Resampling can round away the last few frames. They share the last window's verdict.
             yield from self.judge(None, is_speech=self._speech[-1])
         yield from self._close()
+
+    def _can_cut(self, pieces: list[Samples], is_audit: bool) -> bool:
+        """Whether a long segment can be cut before these pieces, and leave enough for another."""
+        reaching_on = islice(self._in_reach, round(MIN_SEGMENT_S / HOP_S) - 1, None)
+        is_kept_on = is_audit or any(score >= self._threshold for score, *_ in reaching_on)
+        return is_kept_on and sum(map(len, [*pieces, *self._undecided])) >= MIN_SEGMENT_S * self._rate_hz
 
     def _take_until(self, frame: int) -> list[Samples]:
         pieces = []
@@ -144,54 +149,3 @@ class Segmenter:
         if self._open:
             yield self._open
         self._open, self._open_hops = None, 0
-
-
-class ScrapJoiner:
-    """Follows a `Segmenter`.
-
-    Where a segment was cut at the greatest length and only a scrap is left, it joins the two again.
-    """
-
-    def __init__(self, rate_hz: int) -> None:
-        self._min_frames = MIN_SEGMENT_S * rate_hz
-        # A segment that was cut, and what has been kept since.
-        self._cut: Ended | None = None
-        self._rest: list[Kept] = []
-
-    def take(self, events: Iterable[Kept | Muted | Ended]) -> Iterator[Kept | Muted | Ended]:
-        """Pass on all the events of one window, or of the segmenter's finish."""
-        was_waiting, is_running_on = bool(self._cut), False
-        for event in events:
-            match event:
-                case Kept() if self._cut and event.is_audit == self._cut.is_audit:
-                    is_running_on = True
-                    self._rest.append(event)
-                    if sum(len(each.samples) for each in self._rest) >= self._min_frames:
-                        yield from self.release()
-                case Ended() if self._cut and self._rest:
-                    yield from self._unite(self._cut, event)
-                case Ended() if event.end_s - event.start_s > MAX_SEGMENT_S - HOP_S / 2:
-                    self._cut, is_running_on = event, True
-                case Muted():
-                    yield event
-                case _:
-                    yield from self.release()
-                    yield event
-        if was_waiting and not is_running_on:
-            yield from self.release()
-
-    def release(self) -> Iterator[Kept | Ended]:
-        """Give up on joining, and pass on what was held back."""
-        if self._cut:
-            yield self._cut
-            yield from self._rest
-        self._cut, self._rest = None, []
-
-    def _unite(self, cut: Ended, scrap: Ended) -> Iterator[Kept | Ended]:
-        best = replace(scrap if scrap.score > cut.score else cut, start_s=cut.start_s, end_s=scrap.end_s)
-        for kept in self._rest:
-            yield replace(
-                kept, start_s=best.start_s, score=best.score, label=best.label, channel=best.channel
-            )
-        yield best
-        self._cut, self._rest = None, []

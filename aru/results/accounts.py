@@ -17,7 +17,7 @@ class TimeAccounts:
     def __init__(self, audio: AudioFormat) -> None:
         self.frames: Counter[str] = Counter()
         self.health = Health()
-        # The stretches that were not heard.
+        # The stretches that hold no sound.
         self.intervals: list[Interval] = []
         self._audio = audio
 

@@ -53,7 +53,7 @@ _NEEDED = {
     "recordings": ("file", "duration_s", "size_bytes"),
     "detections": ("file", "start_s", "end_s", "score"),
     "calls": ("file", "start_s", "end_s", "score"),
-    "effort": ("timestamp", "heard_s", "lost_s", "clock"),
+    "effort": ("heard_s", "lost_s"),
     "events": ("timestamp", "level", "message"),
 }
 
@@ -243,7 +243,8 @@ class TableImporter:
 
     def _add_row(self, kind: type[TimedCall | Effort | Notice], cells: Cells) -> None:
         row: Any = _record(kind, cells)
-        if kind is Effort and row.clock not in _CLOCKS:
+        # aru-gate's table has no clock.
+        if kind is Effort and "clock" in cells and not (row.timestamp and row.clock in _CLOCKS):
             raise ValueError("it is cut short")
         recording = self._recording_of(cells)
         if kind is TimedCall:

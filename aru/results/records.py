@@ -15,7 +15,7 @@ FIRST_LIKELY_YEAR = 2001
 # A score is stored as the number of these steps that it reaches, so any threshold of two decimals is exact.
 SCORE_STEPS = [step / 200 for step in range(1, 201)]
 
-IntervalKind = Literal["muted", "lost", "skipped", "repeated", "excluded"]
+IntervalKind = Literal["muted", "lost", "skipped", "gated", "repeated", "excluded"]
 ClipCoverage = Literal["all", "some", "none"]
 # A run's settings, as in runs/.
 RunRecord = Mapping[str, Any]

@@ -145,7 +145,7 @@ class SourceWriter:
     def _account(self, portion: Portion) -> None:
         audio, frames = self._source.format, portion.end_frame - portion.start_frame
         self._accounts.add(portion)
-        if portion.kind == "heard":
+        if portion.kind in ("heard", "gated"):
             self.totals.heard_s += frames / audio.rate_hz
             self.totals.heard_bytes += frames * audio.frame_bytes
         elif portion.kind == "lost":

@@ -221,7 +221,7 @@ class _Microphone(NamedTuple):
             muted_s=minute.muted_s,
             size_bytes=bytes_per_s and minute.heard_s * bytes_per_s,
             is_live=True,
-            is_unverified=minute.clock != "verified",
+            is_unverified=minute.clock == "unverified",
             fault=minute.fault,
         )
         if excluded.spans and start and (first := parse_time(self.recording.place.timestamp)):

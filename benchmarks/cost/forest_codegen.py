@@ -28,7 +28,7 @@ from testbed.forest_codegen import (
 
 
 def m2cgen_branches(file, folder):
-    export(file, ExportTarget.CORTEX_M4, RATE_HZ, folder, Codegen.M2CGEN)
+    export(file, ExportTarget.CORTEX_M4, RATE_HZ, folder, Codegen.M2CGEN, speech="keep")
 
 
 FORMS = {

@@ -12,19 +12,23 @@
 #define UNROLLED_VALUES 8
 
 /* Adds to four channels' sums. `count` is a multiple of UNROLLED_VALUES, and the weights go pair by pair. */
-static inline void add_run(int32_t *sums, const int16_t *values, const int16_t *weights, int count)
+ARU_INLINE void add_run(int32_t *sums, const int16_t *values, const int16_t *weights, int count)
 {
     int32_t first_whole = 0, first_low = 0, second_whole = 0, second_low = 0;
     const int16_t *end = values + count;
     do {
-#pragma GCC unroll 4
-        for (int at = 0; at < UNROLLED_VALUES; at += 2) {
-            const aru_pair pair = aru_pair_at(values + at);
-            const aru_pair first = aru_pair_at(weights + 2 * at), second = aru_pair_at(weights + 2 * at + 2);
-            first_whole = aru_add_products(first_whole, pair, first);
-            first_low = aru_add_products(first_low, pair, aru_signed_low_bytes(first));
-            second_whole = aru_add_products(second_whole, pair, second);
-            second_low = aru_add_products(second_low, pair, aru_signed_low_bytes(second));
+#pragma GCC unroll 2
+        for (int at = 0; at < UNROLLED_VALUES; at += 4) {
+            aru_pair pairs[2], first, second;
+            aru_load_two_pairs(values + at, &pairs[0], &pairs[1]);
+#pragma GCC unroll 2
+            for (int i = 0; i < 2; i++) {
+                aru_load_two_pairs(weights + 2 * at + 4 * i, &first, &second);
+                first_whole = aru_add_products(first_whole, pairs[i], first);
+                first_low = aru_add_products(first_low, pairs[i], aru_signed_low_bytes(first));
+                second_whole = aru_add_products(second_whole, pairs[i], second);
+                second_low = aru_add_products(second_low, pairs[i], aru_signed_low_bytes(second));
+            }
         }
         weights += 2 * UNROLLED_VALUES;
         values += UNROLLED_VALUES;
@@ -35,7 +39,7 @@ static inline void add_run(int32_t *sums, const int16_t *values, const int16_t *
     sums[3] += second_low;
 }
 
-static inline int16_t limited(int32_t value, int lowest, int highest)
+ARU_INLINE int16_t limited(int32_t value, int lowest, int highest)
 {
     value = value > lowest ? value : lowest;
     return (int16_t)(value < highest ? value : highest);
@@ -78,7 +82,6 @@ static void take_maximum(const aru_layer *layer, const int16_t *patch, int16_t *
 
 static int column_values(const aru_layer *layer) { return layer->kernel_rows * layer->in_channels; }
 
-/* `passing` has the lines of the layers that span one row, and so hold nothing from one row to the next. */
 static int16_t *lines_of(aru_network *network, int16_t *passing, const aru_layer *layer)
 {
     return (layer->kernel_rows > 1 ? network->lines : passing) + layer->lines_at;
@@ -91,7 +94,7 @@ static int16_t *add_row(aru_network *network, int16_t *passing, int index)
     return lines_of(network, passing, layer) + network->rows[index]++ * layer->in_channels;
 }
 
-static void run_layer(aru_network *network, int16_t *passing, int index)
+void aru_run_layer(aru_network *network, int16_t *passing, int index)
 {
     const aru_layer *layer = &aru_layers[index];
     const int is_last = index == ARU_LAYERS - 1;
@@ -107,20 +110,14 @@ static void run_layer(aru_network *network, int16_t *passing, int index)
     /* One move ages every column. What slides in from the next column is overwritten by the coming rows. */
     const int dropped = layer->row_stride * layer->in_channels;
     const int kept = layer->in_columns * column_values(layer) - dropped;
-    memmove(lines, lines + dropped, (size_t)kept * sizeof *lines);
+    aru_move(lines, lines + dropped, (size_t)kept);
 }
 
-bool aru_predict(aru_network *network, const int8_t row[ARU_ROW_VALUES])
+void aru_add_input(aru_network *network, int16_t *passing, const int8_t row[ARU_ROW_VALUES])
 {
-    int16_t passing[ARU_PASSING_VALUES] = {0};
     int16_t *input = add_row(network, passing, 0);
     const int stride = column_values(&aru_layers[0]);
     for (int column = 0; column < ARU_INPUT_COLUMNS; column++)
         for (int channel = 0; channel < ARU_INPUT_CHANNELS; channel++)
             input[column * stride + channel] = (int16_t)(*row++ - ARU_INPUT_ZERO_POINT);
-    for (int index = 0; index < ARU_LAYERS; index++) {
-        if (network->rows[index] < aru_layers[index].kernel_rows) return false;
-        run_layer(network, passing, index);
-    }
-    return true;
 }

@@ -25,12 +25,17 @@ extern const aru_layer aru_layers[ARU_LAYERS];
 
 /* All zeros at the start of a stream. */
 typedef struct {
-    int16_t lines[ARU_HELD_VALUES]; /* of the layers that span several rows; the others' are on the stack */
+    /* Of the layers that span several rows. Every patch begins on a word. */
+    int16_t lines[ARU_HELD_VALUES] ARU_WORD_ALIGNED;
     int16_t rows[ARU_LAYERS];
     int16_t output[ARU_CHANNEL_GROUP];
 } aru_network;
 
-/* Takes the next row of the TFLite input. Returns whether that completed an `output`. */
-bool aru_predict(aru_network *network, const int8_t row[ARU_ROW_VALUES]);
+/* `passing` has ARU_PASSING_VALUES, for the lines of the other layers, which keep nothing from one row to the
+ * next. */
+void aru_add_input(aru_network *network, int16_t *passing, const int8_t row[ARU_ROW_VALUES]);
+
+/* Needs all the rows that the layer spans. It gives a row to the next layer, or the `output`. */
+void aru_run_layer(aru_network *network, int16_t *passing, int index);
 
 #endif

@@ -1,6 +1,20 @@
 #include "aru_network.h"
 
+#include <string.h>
+
 #include "aru_math.h"
+
+bool aru_predict(aru_network *network, const int8_t row[ARU_ROW_VALUES])
+{
+    /* A layer reads a little past its last patch, with weights of zero, so what lies there has no effect. */
+    int16_t passing[ARU_PASSING_VALUES] ARU_WORD_ALIGNED;
+    aru_add_input(network, passing, row);
+    for (int index = 0; index < ARU_LAYERS; index++) {
+        if (network->rows[index] < aru_layers[index].kernel_rows) return false;
+        aru_run_layer(network, passing, index);
+    }
+    return true;
+}
 
 static float score_of(int16_t output) { return 1 / (1 + aru_exp((float)output * -ARU_LOGIT_PER_STEP)); }
 

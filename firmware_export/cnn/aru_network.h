@@ -5,6 +5,9 @@
 #include "aru_kernels.h"
 #include "aru_verdict.h"
 
+/* Takes the next row of the TFLite input. Returns whether that completed an `output`. */
+bool aru_predict(aru_network *network, const int8_t row[ARU_ROW_VALUES]);
+
 /* Gives it the margin before the stream. */
 void aru_network_start(aru_network *network);
 

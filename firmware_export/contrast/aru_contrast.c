@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "aru_math.h"
 
@@ -16,7 +17,7 @@ static bool is_sounding(const float bands[ARU_BANDS])
 }
 
 /* A cast rounds down only what is positive, hence the offset. */
-static inline int8_t quantise(float steps)
+ARU_INLINE int8_t quantise(float steps)
 {
     const int level = (int)(steps + (ARU_INPUT_ZERO_POINT - INT8_MIN + 0.5f)) + INT8_MIN;
     if (level < ARU_LOWEST_LEVEL) return ARU_LOWEST_LEVEL;

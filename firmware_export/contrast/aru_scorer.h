@@ -16,7 +16,7 @@ typedef struct {
     aru_network network;
 } aru_scorer;
 
-static inline void aru_scorer_start(aru_scorer *scorer) { aru_network_start(&scorer->network); }
+ARU_INLINE void aru_scorer_start(aru_scorer *scorer) { aru_network_start(&scorer->network); }
 
 /* Takes the next frame's spectrum, and returns whether that completed a verdict. */
 bool aru_scorer_push(aru_scorer *scorer, const float power[ARU_BINS], aru_verdict *verdict);

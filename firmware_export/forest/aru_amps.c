@@ -1,5 +1,7 @@
 #include "aru_amps.h"
 
+#include <string.h>
+
 #include "aru_modulation.h"
 #include "aru_pitch.h"
 #include "aru_series.h"
@@ -10,7 +12,7 @@ static void measure_shape(const aru_reduced_spectrum *reduced, aru_amps_frame *f
 {
     float below[ARU_MAX_KEPT_BINS], total = 0, weighted_bins = 0;
     for (int i = 0; i < reduced->count; i++) {
-        const float magnitude = sqrtf(reduced->power[i]);
+        const float magnitude = aru_sqrt(reduced->power[i]);
         weighted_bins += magnitude * (float)reduced->bins[i];
         below[i] = total += magnitude;
     }
@@ -32,7 +34,7 @@ static void measure_levels(const float *power, aru_amps_frame *frame)
     frame->in_band_power = aru_sum(stretches + ARU_IN_BAND_FIRST_STRETCH, ARU_IN_BAND_STRETCHES);
     for (int i = 0; i < ARU_ENVELOPES; i++)
         frame->envelopes[i] =
-            sqrtf(aru_sum(stretches + aru_envelope_first_stretches[i], aru_envelope_stretches[i]));
+            aru_sqrt(aru_sum(stretches + aru_envelope_first_stretches[i], aru_envelope_stretches[i]));
 }
 
 void aru_amps_measure(aru_noise_reducer *reducer, const float power[ARU_BINS], aru_amps_frame *frame)
@@ -67,7 +69,7 @@ static aru_modulation deepest_modulation(const aru_amps_frame *frames)
     float loudest_power = 0;
     for (int i = 0; i < ARU_WINDOW_FRAMES; i++)
         loudest_power = aru_max(loudest_power, frames[i].in_band_power);
-    const float gain = 1 / sqrtf(2 * loudest_power + ARU_SILENT_POWER);
+    const float gain = 1 / aru_sqrt(2 * loudest_power + ARU_SILENT_POWER);
 
     aru_modulation deepest = {0, 0, 0};
     for (int band = 0; band < ARU_ENVELOPES; band++) {

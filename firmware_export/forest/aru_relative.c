@@ -1,6 +1,7 @@
 #include "aru_relative.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "aru_series.h"
 
@@ -20,7 +21,7 @@ typedef struct {
     uint8_t band[ROWS], width[ROWS];
 } summary;
 
-static inline float ridge_db(const float *levels_db, int band)
+ARU_INLINE float ridge_db(const float *levels_db, int band)
 {
     const int below = band > ARU_RIDGE_BANDS ? band - ARU_RIDGE_BANDS : 0;
     const int above = band + ARU_RIDGE_BANDS < ARU_BANDS ? band + ARU_RIDGE_BANDS : ARU_BANDS - 1;
@@ -61,7 +62,7 @@ static void summarise_row(summary *window, int row, const float *over_db, const 
     window->width[row] = (uint8_t)width;
     window->peak_db[row] = peak_db;
     window->broad_db[row] = aru_sum(over_db, ARU_BANDS) / ARU_BANDS;
-    window->flutter_db[row] = fabsf(raw_db[band] - peak_db);
+    window->flutter_db[row] = aru_abs(raw_db[band] - peak_db);
     window->under_loudest_db[row] = loudest_db - (peak_db + window->floor_db[band]);
     window->low_peak_db = aru_max(window->low_peak_db, highest(over_db, LOW_BANDS));
     window->high_peak_db = aru_max(window->high_peak_db, highest(over_db + LOW_BANDS, ARU_BANDS - LOW_BANDS));
@@ -123,7 +124,7 @@ static weighted_means weigh(const summary *window)
     for (int band = 0; band < ARU_BANDS; band++)
         band_variance += band_shares[band] * aru_square((float)band - means.band);
     means.band_step /= step_weights;
-    means.band_spread = sqrtf(band_variance);
+    means.band_spread = aru_sqrt(band_variance);
     means.busiest_band_share = highest(band_shares, ARU_BANDS);
     return means;
 }
@@ -151,8 +152,8 @@ static float *peak_features(const summary *window, float *features)
     const aru_moments broad = aru_moments_of(window->broad_db, ROWS);
     const weighted_means means = weigh(window);
     const float values[] = {
-        peak.mean, sqrtf(peak.variance), peak_max_db,
-        broad.mean, sqrtf(broad.variance), rise_db, fall_db,
+        peak.mean, aru_sqrt(peak.variance), peak_max_db,
+        broad.mean, aru_sqrt(broad.variance), rise_db, fall_db,
         means.contrast_db, contrast_max_db,
         means.band, means.band_spread, means.band_step, means.width,
         (float)loud_rows / ROWS, means.flutter_db,
@@ -174,7 +175,7 @@ static void group_features(float envelope_db[ROWS], float ridge_max_db, float *f
     for (int hz = 1; hz <= MAX_SLOW_HZ; hz++) slow_power += aru_norm(aru_rhythm(envelope_db, ROWS, hz));
 
     features[0] = peak_db;
-    features[ARU_GROUPS] = sqrtf(moments.variance);
+    features[ARU_GROUPS] = aru_sqrt(moments.variance);
     features[2 * ARU_GROUPS] = 2 * slow_power / (ARU_WINDOW_FRAMES * ROWS * (moments.variance + 0.01f));
     features[3 * ARU_GROUPS] = ridge_max_db;
     features[4 * ARU_GROUPS] = moments.mean;

@@ -1,5 +1,7 @@
 #include "aru_scorer.h"
 
+#include <string.h>
+
 #include "aru_math.h"
 #include "aru_relative.h"
 #include "aru_trees.h"
@@ -18,7 +20,7 @@ static void add_frame(aru_scorer *scorer, const float *power)
 
 static uint8_t quantise(float feature, float offset, float scale)
 {
-    const float companded = feature < 0 ? -sqrtf(-feature) : sqrtf(feature);
+    const float companded = feature < 0 ? -aru_sqrt(-feature) : aru_sqrt(feature);
     return (uint8_t)aru_min(aru_max((companded - offset) * scale + 0.5f, 0), 255);
 }
 

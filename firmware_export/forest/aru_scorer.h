@@ -17,7 +17,7 @@ typedef struct {
     aru_noise_reducer reducer;
 } aru_scorer;
 
-static inline void aru_scorer_start(aru_scorer *scorer) { (void)scorer; }
+ARU_INLINE void aru_scorer_start(aru_scorer *scorer) { (void)scorer; }
 
 /* Takes the next frame's spectrum, and returns whether that completed a verdict. */
 bool aru_scorer_push(aru_scorer *scorer, const float power[ARU_BINS], aru_verdict *verdict);

@@ -14,7 +14,7 @@ aru_moments aru_moments_of(const float *values, int count)
     }
     moments.variance = squares / (float)count;
     if (moments.variance >= 1) {
-        moments.skewness = cubes / (squares * sqrtf(moments.variance));
+        moments.skewness = cubes / (squares * aru_sqrt(moments.variance));
         moments.kurtosis = fourths / (squares * moments.variance);
     }
     return moments;

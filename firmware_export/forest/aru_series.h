@@ -19,7 +19,7 @@ float aru_select(float *values, int count, int rank);
 aru_complex aru_rhythm(const float *values, int count, int hz);
 
 /* exp(2 pi i frames / ARU_WINDOW_FRAMES), for less than a window of frames. */
-static inline aru_complex aru_turn(int frames)
+ARU_INLINE aru_complex aru_turn(int frames)
 {
     return (aru_complex){aru_window_turns[2 * frames], aru_window_turns[2 * frames + 1]};
 }

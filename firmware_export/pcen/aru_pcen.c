@@ -2,7 +2,7 @@
 
 #include "aru_math.h"
 
-static inline int8_t quantise(float value)
+ARU_INLINE int8_t quantise(float value)
 {
     const int level = (int)(aru_min(value, ARU_PCEN_CEILING) * ARU_INPUT_LEVELS_PER_UNIT + 0.5f);
     return (int8_t)(level < INT8_MAX - ARU_INPUT_ZERO_POINT ? level + ARU_INPUT_ZERO_POINT : INT8_MAX);

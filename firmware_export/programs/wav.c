@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "aru_config.h"
+
 #define PCM 1
 #define EXTENSIBLE 0xFFFE
 #define FORMAT_BYTES 26
@@ -81,7 +83,7 @@ wav_input wav_open(void)
 
 void wav_refuse_rate(const wav_input *input)
 {
-    fail("The input is at %lu Hz, and the detector takes 16000, 32000 or 48000 Hz. Resample it.",
+    fail("The input is at %lu Hz, and the detector takes " ARU_RATES_TEXT " Hz. Resample it.",
          (unsigned long)input->rate_hz);
 }
 

@@ -9,6 +9,15 @@
 #include "aru_scorer.h"
 #include "aru_segmenter.h"
 
+/* A model that has no output for speech can have a second detector beside it, which is this library again
+ * under other names. */
+#if ARU_HAS_VOICE_DETECTOR
+#include "aru_voice.h"
+#define ARU_SECOND_LAG_SAMPLES ARU_VOICE_MODEL_LAG_SAMPLES
+#else
+#define ARU_SECOND_LAG_SAMPLES 0
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -16,10 +25,13 @@ extern "C" {
 /* Windows start so many samples apart, and are twice as long. */
 #define ARU_HOP_SAMPLES_AT(rate_hz) ((rate_hz) / ARU_HOPS_PER_S)
 
+/* How far past a window's end the model must hear to score it, at 16 kHz. */
+#define ARU_MODEL_LAG_SAMPLES (ARU_TAPS_PER_DECIMATION + ARU_OVERLAP_SAMPLES + ARU_LOOKAHEAD_FRAMES * ARU_STEP_SAMPLES)
+#define ARU_LAG_SAMPLES (ARU_MODEL_LAG_SAMPLES > ARU_SECOND_LAG_SAMPLES ? ARU_MODEL_LAG_SAMPLES : ARU_SECOND_LAG_SAMPLES)
+
 /* A window is scored no later than this after its start. */
 #define ARU_DELAY_SAMPLES_AT(rate_hz) \
-    (2 * ARU_HOP_SAMPLES_AT(rate_hz) + (rate_hz) / ARU_MODEL_RATE_HZ * \
-     (ARU_TAPS_PER_DECIMATION + ARU_OVERLAP_SAMPLES + ARU_LOOKAHEAD_FRAMES * ARU_STEP_SAMPLES))
+    (2 * ARU_HOP_SAMPLES_AT(rate_hz) + ((rate_hz) / 100 * ARU_LAG_SAMPLES - 1) / (ARU_MODEL_RATE_HZ / 100) + 1)
 
 /* ARU_KEEP never reaches further back than this from the start of the block being pushed. */
 #define ARU_PREROLL_SAMPLES_AT(rate_hz) \
@@ -30,7 +42,10 @@ extern "C" {
 
 #define ARU_SPECTRUM_ROOM (ARU_BINS > ARU_STEP_SAMPLES ? ARU_BINS : ARU_STEP_SAMPLES)
 
-/* One stream's whole state. Only the thresholds are the caller's to change. */
+/* One detector can be this many windows ahead of the other. */
+#define ARU_WAITING_WINDOWS (ARU_LAG_SAMPLES / (ARU_MODEL_RATE_HZ / ARU_HOPS_PER_S) + 4)
+
+/* One stream's whole state. It must not be moved. Only the thresholds are the caller's to change. */
 typedef struct {
     float threshold, speech_threshold;
     aru_listener listener;
@@ -42,10 +57,15 @@ typedef struct {
     aru_resampler resampler;
     aru_scorer scorer;
     aru_segmenter segmenter;
+#if ARU_HAS_VOICE_DETECTOR
+    aru_voice_state voice;
+    aru_verdict waiting[ARU_WAITING_WINDOWS];
+    uint32_t waiting_scores, waiting_speech_scores;
+#endif
 } aru_state;
 
 /* Starts a stream. `on_event` is called from within aru_push and aru_finish, with `context`.
- * Returns false, and the state must not be used, unless the rate is 16000, 32000 or 48000. */
+ * Returns false, and the state must not be used, unless the rate is one of ARU_RATES_TEXT. */
 bool aru_init_at(aru_state *state, uint32_t rate_hz, aru_callback *on_event, void *context);
 
 /* The same, at ARU_SAMPLE_RATE_HZ. */

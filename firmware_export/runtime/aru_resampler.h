@@ -7,20 +7,28 @@
 
 #include "aru_spectrum.h"
 
-#define ARU_MAX_DECIMATION 3
+/* At this rate, `step` inputs make `phases` outputs. Each phase has its own `tap_count` taps. */
+typedef struct {
+    uint32_t rate_hz;
+    uint16_t step, phases, tap_count;
+    const int16_t *taps;
+} aru_filter;
+
+extern const aru_filter aru_filters[ARU_RATES];
 
 typedef struct {
-    size_t decimation, filled, capacity;
-    int16_t input[ARU_MAX_DECIMATION * (ARU_TAPS_PER_DECIMATION + ARU_BATCH_SAMPLES)];
+    const aru_filter *filter;
+    size_t phase, filled, capacity;
+    int16_t input[ARU_RESAMPLER_INPUTS] ARU_WORD_ALIGNED;
 } aru_resampler;
 
-/* `decimation` is how many input samples make one at 16 kHz. */
-void aru_resampler_init(aru_resampler *resampler, size_t decimation);
+/* Returns false if the library has no filter for the rate. */
+bool aru_resampler_init(aru_resampler *resampler, uint32_t rate_hz);
 
 /* Returns how many samples it had room for. */
 size_t aru_resampler_fill(aru_resampler *resampler, const int16_t *samples, size_t count);
 
-static inline bool aru_resampler_is_full(const aru_resampler *resampler)
+ARU_INLINE bool aru_resampler_is_full(const aru_resampler *resampler)
 {
     return resampler->filled == resampler->capacity;
 }

@@ -29,8 +29,14 @@ static void keep_hop(aru_segmenter *segmenter, uint64_t start, float score, cons
     }
     segmenter->best_score = aru_max(segmenter->best_score, score);
     report(segmenter, ARU_KEEP, start, segmenter->decided_samples, listener);
-    if (segmenter->open_hops == ARU_MAX_SEGMENT_HOPS)
-        end_segment(segmenter, segmenter->decided_samples, listener);
+}
+
+/* Whether a long segment can be cut at the hop that begins at `start`, and leave a second or more to keep. */
+static bool can_cut(const aru_segmenter *segmenter, uint64_t start, uint64_t heard_samples)
+{
+    bool is_kept_on = false;
+    for (int age = 0; age <= ARU_REACH_WINDOWS - ARU_HOPS_PER_S; age++) is_kept_on |= segmenter->in_reach[age] >= 0;
+    return is_kept_on && start + ARU_HOPS_PER_S * segmenter->hop_samples <= heard_samples;
 }
 
 /* Takes in a window, and returns the highest score in reach. */
@@ -55,10 +61,9 @@ void aru_segmenter_judge(aru_segmenter *segmenter, const aru_event *window, uint
 
     const uint64_t start = segmenter->decided_samples, end = start + segmenter->hop_samples;
     segmenter->decided_samples = end < heard_samples ? end : heard_samples;
-    if (best >= 0)
-        keep_hop(segmenter, start, best, listener);
-    else
+    if (best < 0 || (segmenter->open_hops >= ARU_MAX_SEGMENT_HOPS && can_cut(segmenter, start, heard_samples)))
         end_segment(segmenter, start, listener);
+    if (best >= 0) keep_hop(segmenter, start, best, listener);
 }
 
 void aru_segmenter_finish(aru_segmenter *segmenter, uint64_t heard_samples, const aru_listener *listener)

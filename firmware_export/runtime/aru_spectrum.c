@@ -8,18 +8,18 @@
 #endif
 #define POINTS (ARU_FFT_SAMPLES / 2)
 
-static inline aru_complex times(aru_complex a, aru_complex b)
+ARU_INLINE aru_complex times(aru_complex a, aru_complex b)
 {
     return (aru_complex){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
 
 /* exp(-2 pi i k / ARU_FFT_SAMPLES) */
-static inline aru_complex twiddle(int k)
+ARU_INLINE aru_complex twiddle(int k)
 {
     return (aru_complex){aru_twiddles[2 * k], aru_twiddles[2 * k + 1]};
 }
 
-static inline void butterfly(aru_complex *out, int stride, aru_complex a, aru_complex b, aru_complex c,
+ARU_INLINE void butterfly(aru_complex *out, int stride, aru_complex a, aru_complex b, aru_complex c,
                              aru_complex d)
 {
     const aru_complex even_sum = {a.re + c.re, a.im + c.im}, even_gap = {a.re - c.re, a.im - c.im};
@@ -31,9 +31,9 @@ static inline void butterfly(aru_complex *out, int stride, aru_complex a, aru_co
 }
 
 /* The taper is symmetric, so its table ends halfway through the transform. */
-static inline float half_taper(int at) { return aru_half_taper[at < POINTS ? at : ARU_FRAME_SAMPLES - at]; }
+ARU_INLINE float half_taper(int at) { return aru_half_taper[at < POINTS ? at : ARU_FRAME_SAMPLES - at]; }
 
-static inline aru_complex tapered(const float *frame, int point)
+ARU_INLINE aru_complex tapered(const float *frame, int point)
 {
     const int at = 2 * point;
     if (at >= ARU_FRAME_SAMPLES) return (aru_complex){0, 0};
@@ -55,7 +55,7 @@ static void first_pass(const float *frame, aru_complex *points)
 }
 
 /* Joins transforms of `size` points in fours. */
-static inline void pass(aru_complex *points, int size)
+ARU_INLINE void pass(aru_complex *points, int size)
 {
     for (int k = 0; k < size; k++) {
         const int turn = k * (POINTS / 2 / size);
@@ -68,7 +68,7 @@ static inline void pass(aru_complex *points, int size)
     }
 }
 
-static inline void join_halves(aru_complex *points)
+ARU_INLINE void join_halves(aru_complex *points)
 {
     for (int k = 0; k < POINTS / 2; k++) {
         const aru_complex even = points[k], odd = times(points[k + POINTS / 2], twiddle(2 * k));

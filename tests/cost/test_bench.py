@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 from aru.cost import cortex_m4
-from aru.cost.bench import bench_audio
+from aru.cost.bench import bench_audio, emulated_cost
 from aru.detectors.forest.training import MAX_LEAVES
 from aru.detectors.forest.trees import read_trees
 from aru.detectors.loading import load_model
@@ -22,8 +22,8 @@ from testbed.needs import need
 ARU = Path(sys.executable).with_name("aru")
 BUDGETS = {
     "cnn": {"flash_bytes": 64_000, "ram_bytes": 24_000, "instructions_per_audio_second": 12_000_000},
-    "cnn-micro": {"flash_bytes": 28_000, "ram_bytes": 8_000, "instructions_per_audio_second": 3_200_000},
-    "forest": {"flash_bytes": 230_000, "ram_bytes": 96_000, "instructions_per_audio_second": 30_000_000},
+    "cnn-micro": {"flash_bytes": 28_000, "ram_bytes": 8_000, "instructions_per_audio_second": 3_000_000},
+    "forest": {"flash_bytes": 260_000, "ram_bytes": 96_000, "instructions_per_audio_second": 30_000_000},
 }
 
 
@@ -53,14 +53,42 @@ def test_budgets_hold(name, costs):
 def test_cnn_micro_fits_at_every_rate(rate_hz, built, tmp_path):
     soundfile.write(tmp_path / "bench.wav", bench_audio(rate_hz), rate_hz)
     run = cortex_m4.profile(built("cnn-micro", "cortex-m4").folder, tmp_path / "bench.wav")
-    assert run.instructions / run.audio_s <= 5_000_000 and run.longest_push_instructions <= 400_000
+    assert run.instructions / run.audio_s <= 3_400_000 and run.longest_push_instructions <= 400_000
     assert run.state_bytes + run.stack_bytes <= BUDGETS["cnn-micro"]["ram_bytes"]
+
+
+@pytest.mark.parametrize(
+    "flags", ["-fno-builtin", "-ffreestanding", "-mno-unaligned-access", "-Os --specs=nano.specs"]
+)
+def test_a_vendors_flags_cost_at_most_a_quarter_more(flags, costs):
+    cost = emulated_cost(load_model("cnn-micro"), bench_audio(32_000), 32_000, flags=flags)
+    ratio = (
+        cost.instructions_per_audio_second / costs["cnn-micro", "cortex-m4"]["instructions_per_audio_second"]
+    )
+    assert 1 != ratio <= 1.25
+
+
+def test_a_core_with_no_floating_point_unit_is_measured(costs):
+    *_, cost = json.loads(bench("--model", "cnn-micro", "--core", "M3", "--json").stdout)
+    assert (cost["target"], cost["estimated_core_share"]) == ("cortex-m3", None)
+    assert (
+        cost["instructions_per_audio_second"]
+        > 5 * costs["cnn-micro", "cortex-m4"]["instructions_per_audio_second"]
+    )
 
 
 @pytest.mark.parametrize("name", BUDGETS)
 def test_the_counts_are_consistent(name, costs):
     cost = costs[name, "cortex-m4"]
-    assert [stage["stage"] for stage in cost["stages"]] == ["resampling", "features", "model"]
+    assert [stage["stage"] for stage in cost["stages"]] == [
+        "resampling",
+        "features",
+        "model",
+        *["speech"] * (name == "forest"),
+    ]
+    if name != "forest":
+        layers = [layer["instructions_per_audio_second"] for layer in cost["layers"]]
+        assert sum(layers) == pytest.approx(cost["stages"][2]["instructions_per_audio_second"], abs=20)
     # The spectrum's points alone take 1 KB of stack or more.
     assert (
         cost["ram_bytes"] - sum(stage["ram_bytes"] for stage in cost["stages"]) == cost["stack_bytes"] > 1024
@@ -97,10 +125,9 @@ def test_the_profile_counts_known_instructions_and_stack(cross_tools, tmp_path):
         source.unlink()
     (folder / "src/known.c").write_text(
         """
-        int aru_ring_init(void) { return 1; }
-        int aru_ring_answer(void) { return 0; }
-        void aru_ring_finish(void) {}
-        __attribute__((naked)) void aru_ring_push(void)
+        int aru_reader_start(void) { return 1; }
+        void aru_reader_stop(void) {}
+        __attribute__((naked)) int aru_reader_next(void)
         {
             __asm__("str r0, [sp, #-200]; movw r0, #50000; 1: subs r0, #1; bne 1b; bx lr");
         }
@@ -108,10 +135,10 @@ def test_the_profile_counts_known_instructions_and_stack(cross_tools, tmp_path):
     )
     soundfile.write(wav, np.zeros(10 * 1024), 32_000)
     profile = cortex_m4.profile(folder, wav)
-    assert profile.instructions == pytest.approx(10 * 100_000, abs=400)
+    assert profile.instructions == pytest.approx(11 * 100_000, abs=400)
     assert profile.longest_push_instructions == pytest.approx(100_000, abs=40)
     # The frame of the program's own call is counted too.
-    assert 200 <= profile.stack_bytes <= 232
+    assert 200 <= profile.stack_bytes <= 248
 
 
 def test_the_cycles_of_a_known_loop(cross_tools, tmp_path):

@@ -33,14 +33,16 @@ def assert_scores_agree(scores, expected, mean_gap=0.01, largest_gap=LARGEST_GAP
 class Build:
     """`driver` is a C file of this folder, to take the place of the program that `make run` runs."""
 
-    def __init__(self, folder, file, target, rate_hz=32_000, flags="-O2", driver=None, codegen="table"):
+    def __init__(
+        self, folder, file, target, rate_hz=32_000, flags="-O2", driver=None, codegen="table", **more
+    ):
         need_program("make", "make")
         if target == "cortex-m4":
             need(not missing_tools(), f"needs the system packages {PACKAGES}")
         else:
             need_program("cc", "gcc")
         self.folder, self._flags = folder, f"CFLAGS={flags} -Werror"
-        export(file, ExportTarget(target), rate_hz, folder, Codegen(codegen))
+        export(file, ExportTarget(target), rate_hz, folder, Codegen(codegen), **more)
         if driver:
             shutil.copy(Path(__file__).with_name(driver), folder / "programs/score.c")
 

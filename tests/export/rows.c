@@ -1,7 +1,7 @@
 /* Feeds the network rows of its int8 input, and prints each window's int8 outputs. */
 #include <stdio.h>
 
-#include "aru_kernels.h"
+#include "aru_network.h"
 
 int main(void)
 {

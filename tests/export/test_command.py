@@ -1,8 +1,11 @@
+import json
 import subprocess
 import sys
 
 import pytest
 
+import aru
+from aru.detectors.loading import load_model
 from testbed.outputs import PATIENCE_S
 
 # As in a plain install: importing any of these fails.
@@ -27,18 +30,36 @@ def test_a_plain_install_exports(name, tmp_path):
     assert (tmp_path / "a b/Makefile").exists()
 
 
-@pytest.mark.parametrize(("name", "is_warned"), [("forest", True), ("cnn-micro", False)])
-def test_a_library_that_marks_no_speech_says_so(name, is_warned, tmp_path):
-    done = export("--model", name, "--target", "cortex-m4", "--out", tmp_path)
-    for text in done.stderr, (tmp_path / "README.md").read_text():
-        assert ("marks no speech" in text) == is_warned
-    assert f"#define ARU_HEARS_SPEECH {int(not is_warned)}\n" in (tmp_path / "src/aru_config.h").read_text()
+@pytest.mark.parametrize("speech", ["mute", "keep"])
+@pytest.mark.parametrize("name", ["forest", "cnn-micro"])
+def test_every_export_marks_speech_unless_told_not_to(name, speech, tmp_path):
+    done = export("--model", name, "--target", "cortex-m4", "--out", tmp_path, "--speech", speech)
+    assert ("cnn-micro listens beside" in done.stderr) == ((name, speech) == ("forest", "mute"))
+    assert ("marks no speech" in (tmp_path / "README.md").read_text()) == (speech == "keep")
+    assert (
+        f"#define ARU_HEARS_SPEECH {int(speech == 'mute')}\n" in (tmp_path / "src/aru_config.h").read_text()
+    )
+    assert "floating-point unit" in done.stderr
+
+
+def test_an_export_has_its_licence_version_and_model(tmp_path):
+    export("--model", "cnn-micro", "--out", tmp_path, "--rates", "44.1, 24kHz", "--rates", "96000")
+    file = load_model("cnn-micro").file
+    assert load_model(tmp_path / "model.aru").file.sha256() == file.sha256()
+    assert all(words in (tmp_path / "LICENSE").read_text() for words in ("MIT License", "non-commercial"))
+    assert all(
+        text in (tmp_path / "src/aru_about.h").read_text() for text in (aru.__version__, file.sha256())
+    )
+    assert "16000, 24000, 32000, 44100, 48000 or 96000 Hz" in (tmp_path / "README.md").read_text()
+    assert json.loads((tmp_path / "library.json").read_text())["version"] == aru.__version__
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--sample-rate", "44100"], "44100 Hz"),
+        (["--sample-rate", "22050"], "22050 Hz"),
+        (["--rates", "fast"], "not a sample rate"),
+        (["--prefix", "a b"], "A prefix is"),
         (["--model", "forest", "--codegen", "m2cgen"], ".[export]"),
         (["--model", "cnn", "--codegen", "m2cgen"], "only forests"),
     ],

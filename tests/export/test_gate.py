@@ -3,6 +3,7 @@ import signal
 import subprocess
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -118,7 +119,7 @@ def test_a_table_from_before_muting_gains_the_column(torn, gate, tmp_path):
     *earlier, new = (tmp_path / "detections.csv").read_text().splitlines()
     assert earlier == [f"{head},muted_s", f"{row},0.0", *filter(None, [torn])]
     assert new.startswith("stdin,0.000000,1.000000,") and new.endswith(",0,0.0")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["clips", "detections.csv"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["clips", "detections.csv", "effort.csv"]
 
 
 def test_another_programs_table_is_left_alone(gate, tmp_path):
@@ -156,3 +157,19 @@ def test_on_emulated_arm_linux(name, system, emulator, built, tmp_path):
     segments = python_segments(scores, len(SONGS), model.file.threshold)
     kept = np.round(np.array(spans(rows(tmp_path / "out"))) * DEMO_RATE_HZ)
     assert kept.tolist() == [segment[:2] for segment in segments]
+
+
+def test_a_dead_microphone_is_named_and_the_effort_is_counted(gate, aru):
+    sound = np.concatenate(
+        [SONGS[: 10 * DEMO_RATE_HZ], np.full((5 * DEMO_RATE_HZ, 1), 7, np.int16), SONGS[:DEMO_RATE_HZ]]
+    )
+    status, notices = feed(sound.tobytes(), gate, "--raw", "1", "--out", "gate")
+    assert (status, notices.count("no signal"), notices.count("a signal again")) == (0, 1, 1)
+    assert feed(wav(SONGS[: 3 * DEMO_RATE_HZ]), gate, "--out", "gate") == (0, "")
+    assert aru("activity", "gate", "--out", "activity.csv")[0] == 0
+    table = rows(Path("activity.csv"))
+    dated = [
+        sum(float(row[name]) for row in table if row["start"]) for name in ("heard_s", "lost_s", "bird_s")
+    ]
+    assert dated[:2] == [11, 5] and 0 < dated[2] < 11 and len({row["recorder"] for row in table}) == 1
+    assert [row["heard_s"] for row in table if not row["start"]] == ["3.0"]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import soundfile
+import soxr
 
 from aru.audio.samples import to_floats
 from aru.audio.windows import HOP_S
@@ -37,7 +38,11 @@ def python_scores(name, samples, rate_hz):
 
 
 def assert_parity(name, machine, scores, samples, rate_hz):
-    expected, threshold = python_scores(name, samples, rate_hz), load_model(name).file.threshold
+    assert agreement_of(name, machine, scores, python_scores(name, samples, rate_hz), rate_hz) >= 0.99
+
+
+def agreement_of(name, machine, scores, expected, rate_hz):
+    threshold = load_model(name).file.threshold
     assert len(scores) == len(expected)
     assert expected.min() < threshold < expected.max()
     gap, agreement = np.abs(scores - expected), np.mean((scores >= threshold) == (expected >= threshold))
@@ -45,7 +50,7 @@ def assert_parity(name, machine, scores, samples, rate_hz):
     title = "A CNN with PCEN" if name == PCEN_CNN else f"`{name}`"
     print(f"\n| {title} | {machine} | {figures} |")  # a row of docs/measurements/cost.md
     assert gap.mean() <= 0.01 and gap.max() <= LARGEST_GAP
-    assert agreement >= 0.99
+    return agreement
 
 
 @each_model
@@ -55,6 +60,22 @@ def test_scores_on_the_host(name, rate_hz, events, recordings):
     assert_parity(
         name, "Host", of_kind(SCORE, events(name, samples, rate_hz=rate_hz))[:, 2], samples, rate_hz
     )
+
+
+@pytest.mark.parametrize("name", ["cnn-micro", "cnn"])
+def test_scores_on_soundscapes_and_cards(name, built, data, tmp_path):
+    """Faint birds put far more windows near the threshold than clips do."""
+    build, pairs = built(name, "c"), []
+    for path in [*sorted(data.glob("soundscapes/*.opus")), *sorted(data.glob("cards/*/*"))]:
+        sound, rate_hz = soundfile.read(path, always_2d=True)
+        samples = (
+            np.round(soxr.resample(sound[:, 0], rate_hz, 32_000) * 2**15)
+            .clip(-(2**15), 2**15 - 1)
+            .astype(np.int16)
+        )
+        soundfile.write(tmp_path / "a.wav", samples, 32_000)
+        pairs.append([build.run(tmp_path / "a.wav")[:, 1], python_scores(name, samples, 32_000)])
+    assert agreement_of(name, "Host, soundscapes and cards", *np.hstack(pairs), 32_000) >= 0.998
 
 
 @each_model
@@ -115,7 +136,7 @@ def test_a_stream_may_end_anywhere(name, rate_hz, events):
 @each_model
 def test_silence_and_full_scale(name, events):
     """The last sound has the signs of the filter's taps, and so gives the largest sum that there can be."""
-    taps = resampler(32_000, resampling_of(load_model(name).file)).tables["taps_32000"]
+    taps = resampler([32_000], resampling_of(load_model(name).file), 50).tables["taps_32000"][0]
     worst = np.where(taps > 0, -(2**15), 2**15 - 1)
     # All that a constant has in the bands is each resampler's own ringing at its ends.
     whole, middle = slice(None), slice(1, -1)
@@ -154,6 +175,15 @@ def test_segments_are_pythons(threshold, events, recordings):
         at = None if kind == END else end
 
 
+def test_a_long_segment_is_cut_as_in_python_and_leaves_no_scrap(events):
+    song = np.tile(bench_audio(16_000), 7)
+    for length_s, expected_s in (60.5, [60.5]), (61, [60, 1]):
+        ends = of_kind(
+            END, events("cnn-micro", song[: int(length_s * 16_000)], "THRESHOLD=0", rate_hz=16_000)
+        )
+        assert ((ends[:, 1] - ends[:, 0]) / 16_000).tolist() == expected_s
+
+
 @each_model
 def test_counters_hold_after_a_year(name, events):
     samples, hop_samples = bench_audio(48_000), 24_000
@@ -166,7 +196,7 @@ def test_counters_hold_after_a_year(name, events):
 
 @each_model
 def test_nothing_else_in_the_state_counts_up(name, built):
-    build = built(name, "c", 16_000, flags="-O0", driver="steady.c")
+    build = built(name, "c", 16_000, flags="-O0", driver="steady.c", speech="keep")
     assert build.run_on(np.zeros(16_000, np.int16)).tolist() == [[0]]
 
 

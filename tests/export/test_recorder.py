@@ -1,15 +1,20 @@
 """The example recorder, emulated, and its file as aru reads it back."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
 import soxr
 
+import aru
 from aru.audio import demo
 from aru.audio.samples import to_floats
 from aru.detectors.loading import load_model
 from aru.pipeline.scoring import score
 from testbed.outputs import detect, rows, spans
+from tests.export.builds import Build
 from tests.export.recording import record, where
 
 
@@ -68,11 +73,39 @@ def test_a_processor_that_is_too_slow_loses_nothing(built, tmp_path):
     assert all(recorded[round(start_s * 48_000) :][:48_000].any() for start_s in demo.SONGS if start_s < 23)
 
 
-def test_a_card_that_outlasts_the_ring_is_reported_and_shifts_nothing(built, tmp_path):
-    build, samples = built("cnn-micro", "cortex-m4", flags="-O2 -DSTALL_MS=2000"), songs(48_000)
+@pytest.mark.parametrize("stall_ms", [900, 1_500, 2_200, 5_000])
+def test_time_that_the_interrupt_overwrites_in_a_stall_is_lost_and_shifts_nothing(stall_ms, built, tmp_path):
+    build, samples = built("cnn-micro", "cortex-m4", flags=f"-O2 -DSTALL_MS={stall_ms}"), songs(48_000)
     done, buffers, recorded = record(build, samples, 48_000, tmp_path)
-    assert done.returncode and "buffers were lost" in done.stderr
+    lost_s = where(buffers, ["lost"], len(samples)).sum() / 48_000
+    assert bool(lost_s) == bool(done.returncode) == ("buffers were lost" in done.stderr) == (stall_ms > 1_000)
     assert np.array_equal(recorded, samples * where(buffers, ["written", "unheard"], len(samples)))
+    detect(tmp_path / "it's a $recording.wav", "--out", tmp_path / "out")
+    (row,) = rows(tmp_path / "out/recordings.csv")
+    assert (float(row["lost_s"]), float(row["skipped_s"])) == (pytest.approx(lost_s, abs=1e-3), 0)
+
+
+def test_time_that_a_gate_for_wrens_skipped_was_not_heard_for_other_birds(tmp_path):
+    wrens = replace(load_model("cnn-micro").file, name="wren", label="wren")
+    _, buffers, _ = record(
+        Build(tmp_path / "fw", wrens, "cortex-m4"), samples := songs(16_000), 16_000, tmp_path
+    )
+    skipped_s = where(buffers, ["skipped"], len(samples)).sum() / 16_000
+    for model, expected_s in ("cnn", skipped_s), (tmp_path / "fw/model.aru", 0):
+        detect(
+            tmp_path / "it's a $recording.wav", "--model", model, "--out", out := tmp_path / Path(model).stem
+        )
+        assert (
+            float(rows(out / "recordings.csv")[0]["skipped_s"]) == pytest.approx(expected_s) and skipped_s > 5
+        )
+
+
+def test_its_header_has_what_audiomoths_tools_need(built, tmp_path):
+    soundfile.write(wav := tmp_path / "input.wav", songs(16_000, 2), 16_000)
+    built("cnn-micro", "cortex-m4").make("record", f"WAV={wav}", f"RECORDING={tmp_path}/20240531_050607T.WAV")
+    with soundfile.SoundFile(tmp_path / "20240531_050607T.WAV") as file:
+        assert file.artist == f"aru {aru.__version__}" and file.comment.endswith("held no bird.")
+        assert file.comment.startswith("Recorded at 05:06:07 31/05/2024 (UTC)")
 
 
 def test_no_file_is_replaced(built, tmp_path):

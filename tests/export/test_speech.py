@@ -93,8 +93,12 @@ def test_a_kept_hop_is_speech_if_either_of_its_windows_is(name, events, talk):
     assert np.array_equal(found[found[:, 0] == KEEP, 5], expected)
 
 
-def test_a_model_with_no_speech_output_marks_nothing(events):
-    assert not events("forest", "SPEECH_THRESHOLD=0")[:, 4:].any()
+@pytest.mark.parametrize("name", ["forest", pytest.param(PCEN_CNN, id="pcen")])
+def test_a_model_with_no_speech_output_has_cnn_micro_beside_it(name, built, events, talk):
+    found, micro = events(name), events("cnn-micro")
+    assert np.array_equal(found[found[:, 0] == SCORE, 4:], micro[micro[:, 0] == SCORE, 4:])
+    alone = built(name, "c", driver="events.c", speech="keep").run_on(talk, "SPEECH_THRESHOLD=0")
+    assert not alone[:, 4:].any() and found[:, :4] == pytest.approx(alone[:, :4], abs=0.03)
 
 
 @pytest.mark.parametrize(("channel", "speech"), [(None, "mute"), (1, "mute"), (2, "mute"), (2, "keep")])

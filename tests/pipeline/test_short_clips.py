@@ -8,7 +8,8 @@ import soundfile
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from aru.pipeline.segments import Ended, Kept, ScrapJoiner, Segmenter
+from aru.pipeline.padding import highest_in_reach
+from aru.pipeline.segments import Ended, Kept, Segmenter
 from testbed.loudness import pcm16, source_of, tones
 from testbed.outputs import spans
 from tests.results.test_output import write
@@ -41,21 +42,20 @@ def segments_of(events):
 @example([(0, 123), (0.6, 1)], 0, 1)
 def test_no_detection_is_under_a_second_and_no_sample_is_lost(runs, unheard_frames, audit_share):
     scores = [score for score, count in runs for _ in range(count)]
-    segmenter, uniter = Segmenter(RATE_HZ, 0.5, audit_share), ScrapJoiner(RATE_HZ)
+    segmenter = Segmenter(RATE_HZ, 0.5, audit_share)
     frames = max(RATE_HZ, (len(scores) + 1) * RATE_HZ // 2 - unheard_frames)
     segmenter.hear(np.arange(frames)[:, None])
     steps = [*(list(segmenter.judge(score)) for score in scores), list(segmenter.finish())]
-    cut = segments_of(event for step in steps for event in step)
-    united = segments_of([*(event for step in steps for event in uniter.take(step)), *uniter.release()])
-
-    def kept(segments):
-        return [(sample, end.is_audit) for end, samples in segments for sample in samples]
-
-    assert kept(united) == kept(cut)
+    united = segments_of(event for step in steps for event in step)
+    is_kept = highest_in_reach(np.array([*scores, 0])) >= 0.5
+    hop_of = np.searchsorted(np.arange(1, len(is_kept) + 1) * RATE_HZ // 2, np.arange(frames), "right")
+    expected = [
+        (sample, not is_kept[hop]) for sample, hop in enumerate(hop_of) if is_kept[hop] or audit_share
+    ]
+    assert [(sample, end.is_audit) for end, samples in united for sample in samples] == expected
     for end, samples in united:
         assert samples == list(range(round(end.start_s * RATE_HZ), round(end.end_s * RATE_HZ)))
         assert (end.is_audit or len(samples) >= RATE_HZ) and len(samples) < 61 * RATE_HZ
-        assert end.score == max(each.score for each, _ in cut if end.start_s <= each.start_s < end.end_s)
     assert all(one.end_s <= other.start_s for (one, _), (other, _) in pairwise(united))
 
 

@@ -7,9 +7,10 @@ from typer import Option
 
 from aru.cli.messages import say
 from aru.detectors.loading import DEFAULT_MODEL, load_model
-from aru.export.folder import export
+from aru.errors import AruError
+from aru.export.folder import FPU_NOTICE, export
 from aru.export.options import Codegen, ExportTarget
-from aru.export.shared import NO_SPEECH_NOTICE
+from aru.pipeline.speech import SpeechMode
 
 
 def command(
@@ -26,8 +27,24 @@ def command(
         ),
     ] = ExportTarget.C,
     sample_rate: Annotated[
-        int, Option(metavar="HZ", help="Expect the recorder's sound at 16000, 32000 or 48000 Hz.")
+        int, Option(metavar="HZ", help="Expect the recorder's sound at this rate.")
     ] = 32_000,
+    rates: Annotated[
+        list[str] | None,
+        Option(
+            metavar="HZ,HZ",
+            help="Also take 24000, 44100 or 96000 Hz, besides 16000, 32000 and 48000. Each costs flash.",
+        ),
+    ] = None,
+    speech: Annotated[
+        SpeechMode,
+        Option(
+            metavar="mute|keep", help="With keep, mark no speech, so that a recorder stores what is said."
+        ),
+    ] = "mute",
+    prefix: Annotated[
+        str, Option(metavar="NAME", help="Put this before every name, to link beside another export.")
+    ] = "",
     codegen: Annotated[
         Codegen,
         Option(
@@ -40,7 +57,26 @@ def command(
 
     The code is C99. It takes in sound, and says which stretches to keep.
     """
-    marks_speech = export(load_model(model).file, target, sample_rate, out, codegen)
+    file, others_hz = (
+        load_model(model).file,
+        [_rate_hz(each) for each in ",".join(rates or ()).split(",") if each],
+    )
+    voice = export(
+        file, target, sample_rate, out, codegen, other_rates_hz=others_hz, speech=speech, prefix=prefix
+    )
     say(f"Wrote {out}. Run `make` there; its README.md says what that builds.")
-    if not marks_speech and target is not ExportTarget.LINUX:
-        say(NO_SPEECH_NOTICE)
+    if voice:
+        say(
+            f"This model has no output for speech, so {voice.file.name} listens beside it, and adds its cost."
+        )
+    if target is not ExportTarget.LINUX:
+        say(FPU_NOTICE)
+
+
+def _rate_hz(text: str) -> int:
+    """Rates are often given in kilohertz."""
+    try:
+        rate = float(text.lower().strip().removesuffix("hz").removesuffix("k"))
+        return round(rate * 1_000 if rate < 1_000 else rate)
+    except (OverflowError, ValueError):
+        raise AruError(f"'{text}' is not a sample rate. Give --rates as in 24000,44100.") from None

@@ -18,7 +18,8 @@ def network_source(layers: list[Layer]) -> GeneratedCode:
     if not layers[0].filters or any(layer.strides[0] > layer.kernel[0] for layer in layers):
         raise ValueError("its network begins with a MAX_POOL_2D, or has a time stride longer than a kernel")
     arrays: dict[str, NDArray[Any]] = {}
-    entries, channels = [], first.channels
+    # The C reads two values at a time, so a channel of zeros is added if patches would begin between words.
+    entries, channels = [], first.channels + first.channels * layers[0].kernel[0] * layers[0].strides[1] % 2
     # The C keeps the input of a layer that spans several rows. Other layers' input is used once, and shares a
     # scratch buffer.
     line_values = {"HELD_VALUES": 0, "PASSING_VALUES": 0}
@@ -30,7 +31,7 @@ def network_source(layers: list[Layer]) -> GeneratedCode:
             arrays[f"biases_{index}"], arrays[f"scales_{index}"] = _biases_and_scales(layer, layer.filters)
             fields |= {name: f"aru_{name}_{index}" for name in ("weights", "biases", "scales")}
         entries.append("".join(f"        .{name} = {value},\n" for name, value in fields.items()))
-        line_values[place] += layer.input.columns * layer.kernel[0] * channels
+        line_values[place] += _rounded_up(layer.input.columns * layer.kernel[0] * channels, 2)
         channels = _rounded_up(layer.output.channels, _CHANNEL_GROUP)
 
     table = "".join(f"    {{\n{entry}    }},\n" for entry in entries)

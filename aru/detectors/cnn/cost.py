@@ -38,7 +38,13 @@ def workload(model: Cnn) -> Workload:
         model_operations=_operations(layers, rows_per_hop[1:]),
         isolated_operations=_operations(layers, [layer.output.rows for layer in layers]),
         model_objects=("aru_network", "aru_kernels", "aru_layers", "aru_weights"),
+        layer_names=tuple(map(_name, layers)),
     )
+
+
+def _name(layer: Layer) -> str:
+    kind = f"convolution to {layer.output.channels}" if layer.filters else "maximum"
+    return f"{layer.kernel[0]} x {layer.kernel[1]} {kind}"
 
 
 def _feature_operations(features: Features) -> Operations:

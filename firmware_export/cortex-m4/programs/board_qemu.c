@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "board.h"
+#include "clock.h"
 #include "wav.h"
 
 #ifndef STALL_MS
@@ -13,7 +14,6 @@
 #define MIN_RATE_HZ 8000
 #define MAX_RATE_HZ 384000
 
-#define CLOCK_HZ 25000000
 #define SYSTEM_TICK ((volatile struct { uint32_t control, reload, value; } *)0xE000E010)
 #define TICK_WITH_INTERRUPT 7
 
@@ -26,6 +26,8 @@ static volatile uint32_t elapsed_blocks;
 
 static FILE *card;
 static uint32_t unstalled_bytes, noted_samples, lost_buffers;
+static aru_buffer noted;
+static double noted_wait_s;
 
 void on_system_tick(void)
 {
@@ -43,6 +45,14 @@ uint32_t board_rate_hz(void)
         fail("The input is at %lu Hz, and this board records at %d to %d Hz. Resample it.",
              (unsigned long)microphone.rate_hz, MIN_RATE_HZ, MAX_RATE_HZ);
     return microphone.rate_hz;
+}
+
+/* The Makefile leaves the time of the file's name here, if it has one. */
+const char *board_start_time(void)
+{
+    static char time[sizeof "YYYYMMDD_HHMMSS"];
+    FILE *file = fopen("build/time", "r");
+    return file && fread(time, sizeof time - 1, 1, file) ? time : NULL;
 }
 
 void board_start_microphone(int16_t halves[2][BOARD_BLOCK_SAMPLES], void (*on_block)(const int16_t *half))
@@ -86,29 +96,42 @@ void board_write_file(const void *bytes, size_t count)
     write_to_host(bytes, count);
 }
 
+void board_step_back(size_t count) { fseek(card, -(long)count, SEEK_CUR); }
+
+static double seconds(double samples) { return samples / microphone.rate_hz; }
+
+static const char *fate_of(const aru_buffer *buffer)
+{
+    if (buffer->fate == ARU_WRITE) return buffer->is_unheard ? "unheard" : "written";
+    return buffer->fate == ARU_SKIP ? "skipped" : "lost";
+}
+
+/* A row waits for the next, since its buffer may yet be taken back. */
+static void print_row(void)
+{
+    if (noted.count == 0) return;
+    printf("%.6f,%.6f,%s,%.6f,%.6f\n", seconds(noted_samples - noted.count), seconds(noted_samples),
+           fate_of(&noted), seconds(noted.muted_count), noted_wait_s);
+}
+
+void board_note_buffer(const aru_buffer *buffer)
+{
+    if (buffer->fate != ARU_TAKE_BACK) {
+        print_row();
+        noted_samples += buffer->count;
+    }
+    noted = *buffer;
+    noted_wait_s = seconds((double)elapsed_blocks * BOARD_BLOCK_SAMPLES - noted_samples);
+    lost_buffers += buffer->fate == ARU_LOST || buffer->fate == ARU_TAKE_BACK;
+}
+
 void board_close_file(const void *final_header, size_t count)
 {
+    print_row();
     rewind(card);
     write_to_host(final_header, count);
     fclose(card);
     if (lost_buffers)
-        fail("%lu buffers were lost, and are in the file as skipped. The card is too slow for the ring.",
+        fail("%lu buffers were lost, and the file says so. The card is too slow for the ring.",
              (unsigned long)lost_buffers);
-}
-
-static double seconds(double samples) { return samples / microphone.rate_hz; }
-
-static const char *fate_of(const aru_answer *answer)
-{
-    if (!answer) return "lost";
-    return answer->is_unheard ? "unheard" : answer->should_write ? "written" : "skipped";
-}
-
-void board_note_buffer(size_t samples, const aru_answer *answer)
-{
-    const uint32_t start = noted_samples, end = noted_samples += samples;
-    const uint32_t muted = answer && answer->should_write ? answer->speech_end - answer->speech_start : 0;
-    lost_buffers += !answer;
-    printf("%.6f,%.6f,%s,%.6f,%.6f\n", seconds(start), seconds(end), fate_of(answer), seconds(muted),
-           seconds((double)elapsed_blocks * BOARD_BLOCK_SAMPLES - end));
 }

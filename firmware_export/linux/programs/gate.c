@@ -9,6 +9,7 @@
 
 #include "aru.h"
 #include "gate_birds.h"
+#include "gate_effort.h"
 #include "gate_output.h"
 #include "gate_speech.h"
 #include "wav.h"
@@ -24,11 +25,11 @@
 static const char USAGE[] =
     "Usage: arecord -t raw -f S16_LE -r %d | aru-gate --raw 1 --out DIR\n"
     "Keeps the flagged stretches of a 16-bit WAV on standard input.\n\n"
-    "  --out DIR           where clips/ and detections.csv go\n"
+    "  --out DIR           where clips/, detections.csv and effort.csv go\n"
     "  --raw CHANNELS      the input has no header, and so many channels\n"
     "  --channel N         score only this channel, from 1; clips keep them all\n"
     "  --threshold X       flag scores from X up, in 0..1 (default %g)\n"
-    "  --speech mute|keep  write silence over speech, or store it (default mute)\n";
+    "  --speech mute|keep  write silence over speech, or store it (default %s)\n";
 
 typedef struct {
     const char *folder;
@@ -67,7 +68,9 @@ static double option_number(const char *name, double lowest, double highest, boo
 static bool option_mutes(void)
 {
     if (strcmp(optarg, "mute") && strcmp(optarg, "keep")) fail("--speech needs mute or keep.");
-    return !strcmp(optarg, "mute");
+    const bool mutes = !strcmp(optarg, "mute");
+    if (mutes && !ARU_HEARS_SPEECH) fail("This was exported with --speech keep. Export it again to mute speech.");
+    return mutes;
 }
 
 static options parse_options(int count, char **words)
@@ -78,7 +81,7 @@ static options parse_options(int count, char **words)
         {"speech", required_argument, NULL, 's'},  {"help", no_argument, NULL, 'h'},
         {NULL, 0, NULL, 0},
     };
-    options chosen = {NULL, 0, 0, ARU_THRESHOLD, true};
+    options chosen = {NULL, 0, 0, ARU_THRESHOLD, ARU_HEARS_SPEECH};
     for (int letter; (letter = getopt_long(count, words, "h", known, NULL)) != -1;) {
         switch (letter) {
         case 'o': chosen.folder = optarg; break;
@@ -86,7 +89,9 @@ static options parse_options(int count, char **words)
         case 'c': chosen.channel = (unsigned)option_number("channel", 1, WAV_MAX_CHANNELS, true); break;
         case 't': chosen.threshold = (float)option_number("threshold", 0, 1, false); break;
         case 's': chosen.mutes_speech = option_mutes(); break;
-        case 'h': printf(USAGE, ARU_SAMPLE_RATE_HZ, (double)ARU_THRESHOLD); exit(EXIT_SUCCESS);
+        case 'h':
+            printf(USAGE, ARU_SAMPLE_RATE_HZ, (double)ARU_THRESHOLD, ARU_HEARS_SPEECH ? "mute" : "keep");
+            exit(EXIT_SUCCESS);
         default: exit(EXIT_FAILURE); /* getopt has said why */
         }
     }
@@ -150,6 +155,8 @@ static int listen_to_input(gate *self)
             speech_push(each, mono, count);
         }
         self->heard_frames += count;
+        const struct timespec time = time_of(self, self->heard_frames - count);
+        effort_push(frames, count, self->input.is_endless ? &time : NULL);
         for (unsigned each = 0; each < channels; each++) {
             take_channel(frames + each, channels, count, mono);
             birds_push(each, mono, count);
@@ -183,14 +190,17 @@ int main(int count, char **words)
         fail("The input has no channel %u. Choose one from 1 to %u.", chosen.channel, self.input.channels);
     signal(SIGINT, stop);
     signal(SIGTERM, stop);
+    signal(SIGPIPE, SIG_IGN); /* a warning that nobody reads must not end the run */
     self.output = output_open(chosen.folder, self.input.channels, chosen.threshold);
     self.mutes_speech = chosen.mutes_speech;
+    effort_start(self.input.channels, chosen.channel);
 
     if (self.mutes_speech) speech_start(self.input.channels, chosen.channel);
     birds_start(self.input.channels, chosen.channel, chosen.threshold, on_event, &self);
     const int error = listen_to_input(&self);
     speech_finish();
     birds_finish();
+    effort_finish();
     check_ending(&self, error);
     return EXIT_SUCCESS;
 }

@@ -38,7 +38,7 @@ static void make_folder_and_parents(const char *folder)
     free(path);
 }
 
-static void save(FILE *file, const char *path) { check(!fflush(file) && !fsync(fileno(file)), path); }
+void output_save(FILE *file, const char *path) { check(!fflush(file) && !fsync(fileno(file)), path); }
 
 /* The draft takes the table's place only once it is whole, so this is safe to kill. */
 static void add_muted_column(FILE *table)
@@ -49,7 +49,7 @@ static void add_muted_column(FILE *table)
     for (int byte; (byte = getc(table)) != EOF; putc(byte, draft))
         if (byte == '\n') fputs(",0.0", draft);
     check(!ferror(table) && !ferror(draft), DRAFT);
-    save(draft, DRAFT);
+    output_save(draft, DRAFT);
     check(!fclose(draft) && !rename(DRAFT, TABLE), TABLE);
     /* Or a power cut could bring the old table back, without the rows that follow. */
     const int folder = open(".", O_RDONLY);
@@ -67,23 +67,30 @@ static void update_older_table(void)
     fclose(table);
 }
 
-static FILE *open_table(void)
+FILE *output_open_table(const char *name, const char *header)
 {
     char first_line[sizeof HEADER];
-    FILE *table = fopen(TABLE, "a+");
-    check(table, TABLE);
+    FILE *table = fopen(name, "a+");
+    check(table, name);
     if (!fgets(first_line, sizeof first_line, table)) {
-        fputs(HEADER, table);
+        fputs(header, table);
     } else {
-        if (strcmp(first_line, HEADER))
-            fail(TABLE " has other columns than aru-gate writes. Choose another --out folder.");
+        if (strcmp(first_line, header))
+            fail("%s has other columns than aru-gate writes. Choose another --out folder.", name);
         /* A row that was cut short must not swallow the next. */
         const bool is_whole = !fseek(table, -1, SEEK_END) && fgetc(table) == '\n';
         fseek(table, 0, SEEK_END);
         if (!is_whole) fputc('\n', table);
     }
-    save(table, TABLE);
+    output_save(table, name);
     return table;
+}
+
+void output_timestamp(char text[OUTPUT_TIMESTAMP_BYTES], const struct timespec *time)
+{
+    char clock[24];
+    strftime(clock, sizeof clock, "%Y-%m-%dT%H:%M:%S", gmtime(&time->tv_sec));
+    snprintf(text, OUTPUT_TIMESTAMP_BYTES, "%s.%03d+00:00", clock, (int)(time->tv_nsec / 1000000));
 }
 
 gate_output output_open(const char *folder, unsigned channels, float threshold)
@@ -91,7 +98,7 @@ gate_output output_open(const char *folder, unsigned channels, float threshold)
     make_folder_and_parents(folder);
     check(!chdir(folder), folder);
     update_older_table();
-    const gate_output output = {channels, threshold, open_table(), NULL, "", "", 0};
+    const gate_output output = {channels, threshold, output_open_table(TABLE, HEADER), NULL, "", "", 0};
     make_folder("clips");
     return output;
 }
@@ -133,13 +140,10 @@ static int decimals_of(double time_s)
 
 void output_start_clip(gate_output *output, uint64_t start_sample, const struct timespec *time)
 {
-    char name[48], clock[32];
+    char name[48];
     if (time) {
-        const struct tm *utc = gmtime(&time->tv_sec);
-        strftime(name, sizeof name, "%Y%m%d_%H%M%SZ", utc);
-        strftime(clock, sizeof clock, "%Y-%m-%dT%H:%M:%S", utc);
-        snprintf(output->timestamp, sizeof output->timestamp, "%s.%03d+00:00", clock,
-                 (int)(time->tv_nsec / 1000000));
+        strftime(name, sizeof name, "%Y%m%d_%H%M%SZ", gmtime(&time->tv_sec));
+        output_timestamp(output->timestamp, time);
     } else {
         snprintf(name, sizeof name, "stdin_%08.1fs", seconds(start_sample));
     }
@@ -168,11 +172,11 @@ void output_mute(gate_output *output, size_t count)
 void output_end_clip(gate_output *output, const aru_event *segment)
 {
     write_header(output, (uint32_t)(segment->end_sample - segment->start_sample) * 2 * output->channels);
-    save(output->clip, output->clip_path);
+    output_save(output->clip, output->clip_path);
     check(!fclose(output->clip), output->clip_path);
     const double muted_s = seconds(output->muted_frames);
     fprintf(output->table, "stdin,%.6f,%.6f,%s,%s,%.4f,%s,%s,%g,%.*f\n", seconds(segment->start_sample),
             seconds(segment->end_sample), output->timestamp, GATE_LABEL_CELL, (double)segment->score,
             output->clip_path, GATE_MODEL_CELL, (double)output->threshold, decimals_of(muted_s), muted_s);
-    save(output->table, TABLE);
+    output_save(output->table, TABLE);
 }

@@ -8,16 +8,24 @@
 
 #include "aru_event.h"
 
+#define OUTPUT_TIMESTAMP_BYTES 48
+
 typedef struct {
     unsigned channels;
     float threshold;
     FILE *table, *clip;
-    char clip_path[96], timestamp[48];
+    char clip_path[96], timestamp[OUTPUT_TIMESTAMP_BYTES];
     uint64_t muted_frames; /* of the open clip */
 } gate_output;
 
 /* Makes `folder` if need be, and the working directory. */
 gate_output output_open(const char *folder, unsigned channels, float threshold);
+
+/* Opens a table of that folder to add rows, and gives it `header` if it is new. */
+FILE *output_open_table(const char *name, const char *header);
+/* Returns once what was written is on the disk. */
+void output_save(FILE *file, const char *path);
+void output_timestamp(char text[OUTPUT_TIMESTAMP_BYTES], const struct timespec *time);
 
 /* `time` is that of the clip's first sample, or NULL if it is unknown. */
 void output_start_clip(gate_output *output, uint64_t start_sample, const struct timespec *time);

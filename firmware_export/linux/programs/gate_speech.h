@@ -1,7 +1,4 @@
-/* Which kept audio is speech, in any channel. Each channel that no detector checks gets a listener.
- *
- * If the model cannot hear speech, the listeners come from voice/. That holds the library once more, for a
- * CNN that can, with `voice` in place of `aru` in every name. */
+/* Which kept audio is speech, in any channel. Each channel that is not scored gets a detector for this alone. */
 #ifndef GATE_SPEECH_H
 #define GATE_SPEECH_H
 

@@ -1,4 +1,4 @@
-.PHONY: all clean run
+.PHONY: all clean run self-test
 all: libaru.a
 
 include target.mk
@@ -19,7 +19,7 @@ NEEDS_WAV = test -f "$$WAV" || { echo "aru: WAV names no file. Use: make -s run 
 libaru.a: $(patsubst %.c,build/%.o,$(sort $(wildcard src/*.c)))
 	$(AR) rcs $@ $^
 
-build/%.o: %.c $(wildcard src/*.h programs/*.h voice/*.h)
+build/%.o: %.c $(wildcard src/*.h programs/*.h)
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 

@@ -1,7 +1,9 @@
 /* A gate for firmware that records into a ring of buffers, and asks of each full one: write it, or skip it?
  *
  * Push the audio as it arrives, and then ask. Answers come in order, one for each buffer. When in doubt,
- * the answer is to write. Make every call from one thread, and none from an interrupt. */
+ * the answer is to write. Make every call from one thread, and none from an interrupt.
+ *
+ * It cannot know if the microphone overwrites the ring. aru_reader.h makes these calls for you, and does. */
 #ifndef ARU_RING_H
 #define ARU_RING_H
 
@@ -35,7 +37,7 @@ typedef struct {
 
 /* Each buffer will have its answer by the time that `wait_buffers` more have filled.
  *
- * Returns false, and the firmware should record everything, unless the rate is 16000, 32000 or 48000, and
+ * Returns false, and the firmware should record everything, unless the rate is one of ARU_RATES_TEXT, and
  * the wait is at least ARU_DELAY_SAMPLES_AT(rate_hz), and a buffer holds at most 4 s. */
 bool aru_ring_init(aru_ring_gate *gate, uint32_t rate_hz, uint32_t buffer_samples, uint32_t wait_buffers);
 
