@@ -1,13 +1,15 @@
 """From a source's sample rate to the models' 16 kHz, in blocks of any size."""
 
+import math
 from enum import StrEnum
+from fractions import Fraction
 from functools import cache
 
 import numpy as np
 import soxr
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from aru.audio.samples import Samples, full_scale, to_floats
 from aru.audio.windows import RATE_HZ, Floats
 
 # The short filter spans this many samples of its output. Model files rely on it, so it must never change.
@@ -17,7 +19,10 @@ _KAISER_BETA = 5.65
 TAP_STEPS = 2**15
 # At any rate that this divides, input and output line up again after each period.
 _PERIODS_PER_S = 50
-_BATCH_PERIODS, _GROUP_OUTPUTS = 5, 16
+_BATCHES_PER_S, _GROUP_OUTPUTS = 10, 16
+# As floats, this many stay in the processor's cache.
+_PIECE_SAMPLES = 96_000
+_NOTHING = np.empty(0, np.float32)
 # Float files can hold anything; past this, squared spectra would overflow.
 _MAX_AMPLITUDE = 2.0**31
 
@@ -36,20 +41,33 @@ class ToModelRate:
     """Resamples one channel. Rates that the short filter cannot serve go through soxr."""
 
     def __init__(self, rate_hz: int, resampling: Resampling) -> None:
+        self._piece_samples, self._scale = max(_PIECE_SAMPLES, int(rate_hz) // 2), 1.0
         self._resampler: _Decimator | soxr.ResampleStream | None = None
         if resampling is Resampling.SHORT and rate_hz > RATE_HZ and rate_hz % _PERIODS_PER_S == 0:
             self._resampler = _Decimator(int(rate_hz))
         elif rate_hz != RATE_HZ:
             self._resampler = soxr.ResampleStream(rate_hz, RATE_HZ, 1)
 
-    def push(self, samples: Floats) -> Floats:
-        return self._resampled(_finite(samples), last=False)
+    def push(self, samples: Samples) -> Floats:
+        """Takes any type of sample, and gives floats with full scale at 1."""
+        pieces = range(0, len(samples), self._piece_samples)
+        return np.concatenate(
+            [_NOTHING, *(self._resampled(samples[at : at + self._piece_samples]) for at in pieces)]
+        )
 
     def finish(self) -> Floats:
-        return self._resampled(np.empty(0, np.float32), last=True)
+        return self._resampled(_NOTHING, last=True)
 
-    def _resampled(self, samples: Floats, last: bool) -> Floats:
-        return self._resampler.resample_chunk(samples, last) if self._resampler else samples
+    def _resampled(self, samples: Samples, last: bool = False) -> Floats:
+        if not isinstance(self._resampler, _Decimator):
+            floats = _finite(to_floats(samples))
+            return self._resampler.resample_chunk(floats, last) if self._resampler else floats
+        # Scaling by a power of two is exact, and costs less after the filter.
+        self._scale = full_scale(samples) if len(samples) else self._scale
+        given = samples if samples.dtype.kind == "i" else _finite(to_floats(samples))
+        outputs = self._resampler.resample_chunk(given, last)
+        outputs *= 1 / self._scale
+        return outputs
 
 
 def resample(samples: Floats, rate_hz: int, resampling: Resampling) -> Floats:
@@ -65,48 +83,54 @@ def short_filter(offsets: NDArray[np.floating]) -> NDArray[np.float64]:
 
 
 class _Decimator:
-    """The short filter as matrix products, each of which gives a group of neighbouring outputs.
+    """The short filter as matrix products, each of which gives a group of neighbouring outputs of a batch.
 
     Every product has the same shape, so the size of the blocks changes no rounding.
     """
 
     def __init__(self, rate_hz: int) -> None:
-        self._rate_hz = rate_hz
-        self._batch_inputs = _BATCH_PERIODS * rate_hz // _PERIODS_PER_S
-        firsts, self._taps = _polyphase(rate_hz)
-        lead = -int(firsts[0])
-        # By (group, period): where in a batch each product's inputs start.
-        self._starts = lead + firsts[:, None] + np.arange(_BATCH_PERIODS) * (rate_hz // _PERIODS_PER_S)
-        self._overlap = int(self._starts.max()) + self._taps.shape[1] - self._batch_inputs
+        self._rate_hz, self._batch_inputs = rate_hz, rate_hz // _BATCHES_PER_S
+        self._period_inputs, firsts, self._taps = _polyphase(rate_hz)
+        self._firsts = (firsts - firsts[0]).tolist()
+        self._overlap = self._firsts[-1] + self._taps.shape[1] - self._period_inputs
         # Silence before the stream centres the filter on its first sample.
-        self._pending = np.zeros(lead, np.float32)
+        self._pending = np.zeros(-firsts[0], np.float32)
         self._inputs = self._outputs = 0
 
-    def resample_chunk(self, samples: Floats, last: bool) -> Floats:
+    def resample_chunk(self, samples: Samples, last: bool) -> Floats:
+        """The outputs have the scale of the samples' own type."""
         self._inputs += len(samples)
         silence = np.zeros(last * (self._batch_inputs + self._overlap), np.float32)
-        pending = np.concatenate([self._pending, samples, silence])
+        pending = np.concatenate([self._pending, samples, silence], dtype=np.float32, casting="unsafe")
         batches = max(0, (len(pending) - self._overlap) // self._batch_inputs)
         self._pending = pending[batches * self._batch_inputs :]
-        if not batches:
-            return pending[:0]
-        starts = self._starts + self._batch_inputs * np.arange(batches)[:, None, None]
-        products = sliding_window_view(pending, self._taps.shape[1])[starts] @ self._taps
+        periods, size = self._batch_inputs // self._period_inputs, pending.itemsize
+        products = np.empty((batches, periods, len(self._taps), _GROUP_OUTPUTS), np.float32)
+        strides = self._batch_inputs * size, self._period_inputs * size, size
+        for group, taps in enumerate(self._taps if batches else ()):
+            inputs = np.ndarray(
+                (batches, periods, len(taps)), np.float32, pending, self._firsts[group] * size, strides
+            )
+            np.matmul(inputs, taps, out=products[:, :, group])
         due = (2 * self._inputs * RATE_HZ + self._rate_hz) // (2 * self._rate_hz) - self._outputs
-        outputs: Floats = products.swapaxes(1, 2).ravel()[:due]
-        self._outputs += len(outputs)
-        return outputs
+        self._outputs += min(due, products.size)
+        return products.ravel()[:due]
 
 
 @cache
-def _polyphase(rate_hz: int) -> tuple[NDArray[np.intp], Floats]:
-    """For each group of a period's outputs: its first input, and its taps by (input, output)."""
-    ratio = rate_hz / RATE_HZ
-    outputs = np.arange(RATE_HZ // _PERIODS_PER_S).reshape(-1, _GROUP_OUTPUTS)
-    firsts = np.ceil((outputs[:, 0] - SHORT_FILTER_SPAN / 2) * ratio).astype(np.intp)
-    inputs = firsts[:, None] + np.arange(int((_GROUP_OUTPUTS + SHORT_FILTER_SPAN) * ratio))
-    taps = short_filter(inputs[:, None, :] / ratio - outputs[:, :, None])
-    return firsts, np.ascontiguousarray(taps.swapaxes(1, 2), np.float32)
+def _polyphase(rate_hz: int) -> tuple[int, NDArray[np.intp], Floats]:
+    """The inputs of a period, after which input and output line up again.
+
+    Then for each group of its outputs: the first input, and the taps by (input, output).
+    """
+    ratio = Fraction(rate_hz, RATE_HZ)
+    # No period is shorter than a group's inputs, so that BLAS can take those where they lie.
+    span = _GROUP_OUTPUTS + SHORT_FILTER_SPAN
+    outputs = np.arange(math.lcm(ratio.denominator, span)).reshape(-1, _GROUP_OUTPUTS)
+    firsts = np.ceil((outputs[:, 0] - SHORT_FILTER_SPAN / 2) * float(ratio)).astype(np.intp)
+    inputs = firsts[:, None] + np.arange(int(span * ratio))
+    taps = short_filter(inputs[:, None, :] / float(ratio) - outputs[:, :, None])
+    return int(outputs.size * ratio), firsts, np.ascontiguousarray(taps.swapaxes(1, 2), np.float32)
 
 
 def _finite(samples: Floats) -> Floats:

@@ -19,8 +19,8 @@ MAX_RATE_HZ = 2_000_000
 MAX_CHANNELS = 1_024
 # Any faster, and a minute would not fit in a WAV's 4 GB.
 MAX_BYTES_PER_S = 64_000_000
-_BLOCK_S = 4
-_MAX_BLOCK_SAMPLES = 2**19
+_BLOCK_S = 20
+_MAX_BLOCK_SAMPLES = 2**21
 
 
 class Encoding(Enum):
@@ -103,11 +103,15 @@ def to_pcm16(floats: Samples) -> Samples:
     return np.asarray(np.rint(np.nan_to_num(floats) * 2**15).clip(-(2**15), 2**15 - 1), np.int16)
 
 
+def full_scale(samples: Samples) -> float:
+    return 2.0 ** (8 * samples.itemsize - 1) if samples.dtype.kind == "i" else 1.0
+
+
 def to_floats(samples: Samples) -> Floats:
     """The same sound with full scale at 1."""
     if samples.dtype.kind == "i":
         floats = samples.astype(np.float32)
-        floats *= 2.0 ** (1 - 8 * samples.itemsize)
+        floats *= 1 / full_scale(samples)
         return floats
     with np.errstate(over="ignore", invalid="ignore"):
         return samples.astype(np.float32, copy=False)

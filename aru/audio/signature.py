@@ -40,9 +40,10 @@ class Signer:
         for block in blocks:
             self._crc, self.frames = zlib.crc32(block.data, self._crc), self.frames + len(block)
             rest = np.concatenate([rest, block]) if len(rest) else block
-            while len(rest) >= self._rate_hz:
-                self.signature += _describe(rest[: self._rate_hz])
-                rest = rest[self._rate_hz :]
+            whole = len(rest) // self._rate_hz * self._rate_hz
+            if whole:
+                self.signature += _describe(rest[:whole].reshape(-1, self._rate_hz, rest.shape[1]))
+            rest = rest[whole:]
             yield block
 
 
@@ -84,13 +85,21 @@ def _agree(ours: np.ndarray, theirs: np.ndarray) -> bool:
     return bool(is_same[first] or ours[first]["flat"] != theirs[first]["flat"])
 
 
-def _describe(second: Samples) -> bytes:
-    samples, thinned = second.ravel(), to_floats(second[::_THINNING]).ravel()
-    highest = int(samples.argmax())
+def _describe(seconds: Samples) -> bytes:
+    """Takes samples by (second, frame, channel)."""
+    count, _, channels = seconds.shape
+    samples, thinned = seconds.reshape(count, -1), to_floats(seconds[:, ::_THINNING]).reshape(count, -1)
     # Each byte says whether any of eight neighbours differs from the next.
-    changes = np.packbits(thinned[1:] != thinned[:-1])
-    flat = len(changes) - np.count_nonzero(changes)
-    peak = zlib.crc32(to_floats(samples[highest : highest + _PEAK_SAMPLES]).data) * (flat < len(changes))
-    return _PACKED.pack(
-        highest // second.shape[1], peak, zlib.crc32(thinned.data) % 2**16, min(flat, 2**16 - 1)
-    )
+    changes = np.packbits(thinned[:, 1:] != thinned[:, :-1], axis=1)
+    flats = (changes == 0).sum(axis=1).tolist()
+    packed = []
+    for second, thin, highest, flat in zip(
+        samples, thinned, samples.argmax(axis=1).tolist(), flats, strict=True
+    ):
+        peak = zlib.crc32(to_floats(second[highest : highest + _PEAK_SAMPLES]).data) * (
+            flat < changes.shape[1]
+        )
+        packed.append(
+            _PACKED.pack(highest // channels, peak, zlib.crc32(thin.tobytes()) % 2**16, min(flat, 2**16 - 1))
+        )
+    return b"".join(packed)

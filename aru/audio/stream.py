@@ -15,7 +15,7 @@ from aru.audio.start_time import header_time
 from aru.errors import AruError
 
 _READ_BYTES = 2**15
-_BLOCK_BYTES = 2**18
+_BLOCK_BYTES = 2**21
 _MAX_WAITING_READS = 256
 _POLL_S = 0.1
 

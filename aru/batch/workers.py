@@ -57,7 +57,7 @@ def stage_in_parallel(
     detector = setup.detector
     # Sent with the recipe these would fill a pipe, and a worker that died before reading would hang the run.
     model = OutputFolder(setup.settings.out).staging / "model.aru"
-    detector.model.file.write(model)
+    detector.model.file.write(model, is_copy=True)
     model.with_name(_RUN_FILE).write_text(json.dumps([setup.run, setup.deployments.rows]))
     recipe = _Recipe(model, detector.threshold, detector.channel, setup.settings)
     pool = ProcessPoolExecutor(workers, context, _start, (recipe, must_stop))

@@ -47,11 +47,12 @@ class ModelFile:
         members = self._members()
         return hashlib.sha256(b"".join(members[name] for name in sorted(members))).hexdigest()
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, is_copy: bool = False) -> None:
+        """A working copy is written far sooner, and is a little larger."""
         with zipfile.ZipFile(path, "w") as archive:
             for name, content in {**self._members(), "card.md": self.card.encode()}.items():
                 # A bare ZipInfo has a fixed date, so the same model gives the same bytes.
-                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1 if is_copy else None)
 
     def _members(self) -> dict[str, bytes]:
         manifest = {

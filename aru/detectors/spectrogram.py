@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from aru.audio.windows import HOP_SAMPLES, RATE_HZ, Floats
@@ -58,16 +57,26 @@ class Framing:
         """One row per whole frame; frame `i` starts at sample `i * step_samples`."""
         count = max(0, (len(samples) - self.frame_samples) // self.step_samples + 1)
         if self.pre_emphasis:
-            samples = np.concatenate([samples[:1], samples[1:] - self.pre_emphasis * samples[:-1]])
-        stride = samples.strides[0]
-        frames = as_strided(samples, (count, self.frame_samples), (self.step_samples * stride, stride))
+            given, samples = samples, np.empty_like(samples)
+            samples[:1] = 0
+            np.multiply(given[:-1], -self.pre_emphasis, out=samples[1:])
+            samples += given
+        samples, size = np.ascontiguousarray(samples), samples.itemsize
+        frames = np.ndarray(
+            (count, self.frame_samples), samples.dtype, samples, 0, (self.step_samples * size, size)
+        )
         padded = np.empty((count, self.fft_samples), np.float32)
         padded[:, self.frame_samples :] = 0
-        # NumPy stays in single precision only when it scales; the scale is a power of two, so undone exactly.
-        np.multiply(frames, self.taper * self.fft_samples, out=padded[:, : self.frame_samples])
+        np.multiply(frames, self._scaled_taper, out=padded[:, : self.frame_samples])
         parts = np.fft.rfft(padded, norm="forward").view(np.float32)
         np.square(parts, out=parts)
-        return parts[:, ::2] + parts[:, 1::2]
+        flat = parts.ravel()
+        return (flat[::2] + flat[1::2]).reshape(count, self.fft_samples // 2 + 1)
+
+    @cached_property
+    def _scaled_taper(self) -> Floats:
+        """NumPy stays in single precision only when it scales. This undoes that scale, exactly."""
+        return self.taper * self.fft_samples
 
 
 class SpectrumStream:

@@ -6,7 +6,6 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from aru.audio.samples import to_floats
 from aru.detectors.model import Model
 from aru.export.c_source import GeneratedCode
 from aru.pipeline.scoring import score
@@ -18,7 +17,7 @@ _WORD = 2**32
 def self_test(model: Model, speech_model: Model | None, rates_hz: Sequence[int]) -> GeneratedCode:
     scores = []
     for rate_hz in rates_hz:
-        signal = to_floats(chirps(rate_hz))
+        signal = chirps(rate_hz)
         windows = score(model, signal, rate_hz)
         heard = (
             score(speech_model, signal, rate_hz) if speech_model and speech_model is not model else windows

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from aru.audio.dead_air import DeadAir
-from aru.audio.samples import Samples, to_floats
+from aru.audio.samples import Samples
 from aru.audio.source import Portion
 from aru.audio.windows import HOP_S
 from aru.detectors.model import SPEECH_THRESHOLD, Call, Model
@@ -115,6 +115,8 @@ class ChannelStream:
         if not (rivals := sorted(live & windows.keys(), key=lambda channel: -windows[channel].score)):
             return replace(first, score=0.0, calls=(), channel=self._first)
         best = windows[rivals[0]]
+        if len(windows) == 1 == rivals[0]:
+            return best
         found = (replace(call, channel=channel) for channel in rivals for call in windows[channel].calls)
         speech = max((each.speech for each in windows.values() if each.speech is not None), default=None)
         return Window(first.start_s, first.end_s, best.score, best.label, tuple(found), speech, rivals[0])
@@ -164,7 +166,7 @@ class _Lane:
         self._lead_windows = lead_windows
 
     def push(self, samples: Samples) -> None:
-        self._take(self._stream.push(to_floats(samples)))
+        self._take(self._stream.push(samples))
 
     def finish(self) -> None:
         self._take(self._stream.finish())

@@ -4,8 +4,9 @@ import json
 import struct
 import zlib
 from collections.abc import Iterator
-from dataclasses import astuple
+from dataclasses import fields
 from itertools import chain, repeat
+from operator import attrgetter
 
 from aru.audio.dead_air import DeadAir
 from aru.audio.samples import Samples
@@ -17,6 +18,7 @@ from aru.pipeline.scoring import Window
 
 # The score, the channel, whether there is speech, and the length of any label and calls that follow as JSON.
 _VERDICT = struct.Struct("<dH?I")
+_CALL_FIELDS = attrgetter(*(field.name for field in fields(Call)))
 
 
 class VerdictPacker:
@@ -29,7 +31,7 @@ class VerdictPacker:
     def add(self, window: Window, is_speech: bool) -> None:
         names = b""
         if window.label or window.calls:
-            names = json.dumps([window.label, *map(astuple, window.calls)], default=float).encode()
+            names = json.dumps([window.label, *map(_CALL_FIELDS, window.calls)], default=float).encode()
         verdict = _VERDICT.pack(window.score, window.channel, is_speech, len(names))
         self._packed += self._compressor.compress(verdict + names)
 

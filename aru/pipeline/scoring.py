@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aru.audio.files import open_file
 from aru.audio.resampling import Resampling, ToModelRate
-from aru.audio.samples import channel_of
+from aru.audio.samples import Samples, channel_of
 from aru.audio.windows import HOP_S, WINDOW_S, Floats
 from aru.detectors.feature_settings import resampling_of
 from aru.detectors.model import Call, Model, Verdict, verdict_of
@@ -29,7 +29,7 @@ class Window:
 
 
 class ScoreStream:
-    """Scores mono blocks of any size, with full scale at 1."""
+    """Scores mono blocks of any size."""
 
     def __init__(self, model: Model, rate_hz: int) -> None:
         self._scorer = model.scorer()
@@ -38,7 +38,7 @@ class ScoreStream:
         self._samples = 0
         self._windows = 0
 
-    def push(self, samples: Floats) -> list[Window]:
+    def push(self, samples: Samples) -> list[Window]:
         self._samples += len(samples)
         return self._timed(self._scorer.push(self._resampler.push(samples)))
 
@@ -54,7 +54,7 @@ class ScoreStream:
         ]
 
 
-def score(model: Model, samples: Floats, rate_hz: int) -> list[Window]:
+def score(model: Model, samples: Samples, rate_hz: int) -> list[Window]:
     """Score a whole mono array."""
     stream = ScoreStream(model, rate_hz)
     return stream.push(samples) + stream.finish()

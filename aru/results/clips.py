@@ -72,7 +72,8 @@ class OpenClip:
         return self.part.with_name(self.part.name.removesuffix(OPEN_SUFFIX) + suffix)
 
     def write(self, samples: Samples) -> None:
-        self._data_bytes += self._file.write(self.audio.encode(samples))
+        is_as_stored = samples.flags.c_contiguous and samples.itemsize == self.audio.encoding.width_bytes
+        self._data_bytes += self._file.write(samples.data if is_as_stored else self.audio.encode(samples))
 
     def update(self, fields: guano.Fields) -> None:
         if (merged := {**self.fields, **fields}) != self.fields:

@@ -244,7 +244,7 @@ def _begin_run(store: Store, description: RunRecord, given: list[Deployment] | N
 def _keep_model(folder: OutputFolder, file: ModelFile) -> None:
     path = folder.model_copy(file.sha256())
     if not (path.exists() or is_shipped(file)):
-        file.write(draft := folder.staging / path.name)
+        file.write(draft := folder.staging / path.name, is_copy=True)
         disk.sync_drive(folder.path)
         disk.move(draft, path)
 

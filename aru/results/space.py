@@ -33,14 +33,14 @@ class Space:
         self, path: Path, reserve_mb: float | None, make_room: Callable[[float, float], None] | None = None
     ) -> None:
         self.is_full = False
-        self._path, self._clips = path, OutputFolder(path).clips
+        self._path, clips = path, OutputFolder(path).clips
+        # The clips may be a link to another drive, and then both need room.
+        self._places = (path, clips) if clips.is_symlink() else (path,)
         self._reserve_bytes = reserve_bytes(path, reserve_mb)
         self._make_room = make_room
 
     def free_bytes(self) -> int:
-        # The clips may be a link to another drive, and then both need room.
-        places = (self._path, self._clips) if self._clips.is_symlink() else (self._path,)
-        return min(shutil.disk_usage(place).free for place in places)
+        return min(shutil.disk_usage(place).free for place in self._places)
 
     def has_room(self, size_bytes: int) -> bool:
         # Once full, wait for real room, or each freed block would become a scrap of a clip.

@@ -6,6 +6,9 @@ With L the logarithm of a band's power, and M the running mean of L, the two cha
     L - (M's mean over bands)     the spectrum's shape, which shows what that background is
 """
 
+import math
+from functools import cache
+
 import numpy as np
 
 from aru.audio.windows import Floats
@@ -19,6 +22,7 @@ LIMITS = (-1.2, 3.6)
 # A frame with no band above this is digital silence. It gives zeros and stays out of M, which it would
 # otherwise drag so low that the sound after it were all at the upper limit.
 SOUNDING_POWER = 1e-13
+_SOUNDING_LOG = math.log(SOUNDING_POWER)
 SETTINGS = {
     "contrast_memory_s": MEMORY_S,
     "contrast_gains": list(GAINS),
@@ -41,10 +45,7 @@ class Contrast:
     """
 
     def __init__(self, hop_frames: int) -> None:
-        ages = np.arange(hop_frames)[:, None] - np.arange(hop_frames)
-        kept = 1 - smoothing(hop_frames)
-        self._intake = np.tril((1 - kept) * kept**ages).astype(np.float32)
-        self._decay = (kept ** (1 + ages[:, :1])).astype(np.float32)
+        self._intake, self._decay = _weights(hop_frames)
         self._sums: Floats | float = 0.0
 
     def push(self, bands: Floats) -> Floats:
@@ -53,23 +54,34 @@ class Contrast:
 
     def push_logs(self, logs: Floats) -> Floats:
         # Each hop's product takes the weights along, as one more column.
-        sums = np.empty((*logs.shape[:-1], logs.shape[-1] + 1), np.float32)
-        sums[..., :-1], sums[..., -1] = logs, 1
-        is_silent = ~(logs > np.log(SOUNDING_POWER)).any(axis=-1)
+        sums = np.ones((*logs.shape[:-1], logs.shape[-1] + 1), np.float32)
+        sums[..., :-1] = logs
+        # One loud band settles nearly every frame.
+        is_silent = logs[..., 0] <= _SOUNDING_LOG
+        is_silent[is_silent] = ~(logs[is_silent] > _SOUNDING_LOG).any(axis=-1)
         sums[is_silent] = 0
-        self._running(sums)
+        sums = self._running(sums)
         means = sums[..., :-1] / (sums[..., -1:] + MIN_WEIGHT)
         channels = np.empty((*logs.shape, CHANNELS), np.float32)
-        channels[..., 0] = (logs - means) * GAINS[0]
-        channels[..., 1] = (logs - means.mean(axis=-1, keepdims=True)) * GAINS[1]
+        for channel, base in enumerate((means, means.mean(axis=-1, keepdims=True))):
+            channels[..., channel] = (logs - base) * GAINS[channel]
         channels[is_silent] = 0
         return np.clip(channels, *LIMITS, out=channels)
 
     def _running(self, values: Floats) -> Floats:
-        """Running sums in place, a hop at a time, which spares a Python loop over the frames."""
-        for start in range(0, values.shape[-2], len(self._intake)):
-            hop = values[..., start : start + len(self._intake), :]
+        """Running sums, a hop at a time, which spares a Python loop over the frames."""
+        sums = np.empty_like(values)
+        for start in range(0, values.shape[-2], hop_frames := len(self._intake)):
+            given, hop = (each[..., start : start + hop_frames, :] for each in (values, sums))
             count = hop.shape[-2]
-            hop[:] = self._intake[:count, :count] @ hop + self._decay[:count] * self._sums
+            np.matmul(self._intake[:count, :count], given, out=hop)
+            hop += self._decay[:count] * self._sums
             self._sums = hop[..., -1:, :]
-        return values
+        return sums
+
+
+@cache
+def _weights(hop_frames: int) -> tuple[Floats, Floats]:
+    """For each frame of a hop: what it takes from each of them, and what is left of the hops before."""
+    ages, kept = np.arange(hop_frames)[:, None] - np.arange(hop_frames), 1 - smoothing(hop_frames)
+    return np.tril((1 - kept) * kept**ages).astype(np.float32), (kept ** (1 + ages[:, :1])).astype(np.float32)

@@ -1,7 +1,8 @@
 """The int8 CNN at run time, on LiteRT."""
 
 import math
-from functools import cache, partial
+import threading
+from functools import lru_cache, partial
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -13,9 +14,11 @@ from aru.detectors.model_file import ModelFile
 from aru.libraries import without_native_messages
 
 NETWORK = "cnn.tflite"
-_MAX_STRIP_WINDOWS = 10
+_MAX_STRIP_WINDOWS = 40
+# Each length of strip needs its own interpreter.
+_KEPT_INTERPRETERS = 6
 # More than all the arrays that a block of audio needs.
-_WORKING_BYTES = 2**22
+_WORKING_BYTES = 2**24
 
 
 class Cnn:
@@ -28,7 +31,7 @@ class Cnn:
     def __init__(self, file: ModelFile) -> None:
         self.file = file
         self.features = Features.of(file)
-        self._network = partial(_Network, file.networks[NETWORK], self.features)
+        self._of_thread = threading.local()
         # LiteRT announces its first delegate.
         with without_native_messages():
             self._network(1)
@@ -42,14 +45,21 @@ class Cnn:
     def scorer(self) -> "_Scorer":
         return _Scorer(self)
 
+    def _network(self, windows: int) -> "_Network":
+        """An interpreter holds its input, so threads cannot share one."""
+        if not hasattr(self._of_thread, "network"):
+            make = partial(_Network, self.file.networks[NETWORK], self.features)
+            self._of_thread.network = lru_cache(_KEPT_INTERPRETERS)(make)
+        network: _Network = self._of_thread.network(windows)
+        return network
+
 
 class _Scorer:
     def __init__(self, model: Cnn) -> None:
         self.windows = CnnInput(model.features, model.file.arrays)
         self._hop_frames = model.features.hop_frames
         self._strip_windows = model._strip_windows
-        # An interpreter holds its input, so streams in different threads cannot share one.
-        self._network_for = cache(model._network)
+        self._network_for = model._network
 
     def push(self, samples: Floats) -> list[Verdict]:
         return self._verdicts(self.windows.push(samples))
@@ -84,8 +94,12 @@ class _Network:
 
     def predict(self, strip: Floats) -> list[Verdict]:
         scale, zero_point = self._input["quantization"]
-        levels = (np.rint(strip * np.float32(1 / scale)) + zero_point).clip(-128, 127).astype(np.int8)
-        self._interpreter.set_tensor(self._input["index"], levels[None])
+        levels = strip * np.float32(1 / scale)
+        np.rint(levels, out=levels)
+        levels += zero_point
+        self._interpreter.set_tensor(
+            self._input["index"], levels.clip(-128, 127, out=levels).astype(np.int8)[None]
+        )
         self._interpreter.invoke()
         scale, zero_point = self._output["quantization"]
         outputs = self._interpreter.get_tensor(self._output["index"]).reshape(self.windows, -1).tolist()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aru.audio.windows import Floats
-from aru.detectors.forest.modulation import modulation
+from aru.detectors.forest.modulation import Doubles, modulation
 from aru.detectors.forest.pitch import PitchTracker
 from aru.detectors.forest.preprocessing import BAND_LIMIT, NoiseReducer, active_frames
 from aru.detectors.spectrogram import BAND_HZ, BIN_FREQUENCIES_HZ, SILENT_POWER, Framing, bins_between
@@ -48,34 +48,30 @@ def centroid_and_rolloff_hz(power: Floats) -> tuple[Floats, Floats]:
     magnitude = np.sqrt(power)
     below = np.cumsum(magnitude, axis=1)
     total = below[:, -1]
-    centroid_hz = magnitude @ BIN_FREQUENCIES_HZ / (total + np.float32(1e-30))
+    centroid_hz = np.einsum("fb,b->f", magnitude, BIN_FREQUENCIES_HZ) / (total + np.float32(1e-30))
     return centroid_hz, BIN_FREQUENCIES_HZ[np.argmax(below >= ROLLOFF_SHARE * total[:, None], axis=1)]
 
 
-def amps_features(frames: Floats) -> list[float]:
-    """The features of one window's rows from `AmpsFrames`, in the order of `NAMES`."""
-    total, in_band, pitch_hz, centroid_hz, rolloff_hz = frames[:, :5].T
+def amps_features(windows: Floats) -> Doubles:
+    """A row in the order of `NAMES` for each window, from `AmpsFrames` by (window, column, frame)."""
+    total, in_band, pitch_hz, centroid_hz, rolloff_hz = windows[:, :5].swapaxes(0, 1)
     # A stream has no peak to normalise to, so the window's own loudest frame stands in.
-    level = float(np.sqrt(2 * in_band.max() + SILENT_POWER))
+    levels = np.sqrt(2 * in_band.max(axis=1) + SILENT_POWER)
     active = active_frames(in_band, total)
-    return [
-        *modulation(frames[:, 5:], level),
-        *moments(pitch_hz[active & ~np.isnan(pitch_hz)]),
-        *moments(centroid_hz[active])[:2],
-        *moments(rolloff_hz[active])[:2],
-    ]
+    pitch, centroid, rolloff = moments(np.where(active, [pitch_hz, centroid_hz, rolloff_hz], np.nan))
+    return np.hstack([modulation(windows[:, 5:], levels), pitch, centroid[:, :2], rolloff[:, :2]])
 
 
-def moments(values_hz: Floats) -> tuple[float, float, float, float]:
-    """Mean, variance, skewness and kurtosis. Shape means nothing under 1 Hz of spread, and is then zero."""
-    count = len(values_hz)
-    if count == 0:
-        return 0.0, 0.0, 0.0, 0.0
-    mean = float(values_hz.sum(dtype=np.float64)) / count
-    deviations = values_hz.astype(np.float64) - mean
+def moments(values_hz: Floats) -> Doubles:
+    """Mean, variance, skewness and kurtosis along the last axis, of the values that are not NaN.
+
+    Shape means nothing under 1 Hz of spread, and is then zero.
+    """
+    is_known = ~np.isnan(values_hz)
+    values, count = np.where(is_known, values_hz, 0).astype(np.float64), np.maximum(is_known.sum(axis=-1), 1)
+    mean = values.sum(axis=-1) / count
+    deviations = (values - mean[..., None]) * is_known
     squares = deviations**2
-    variance = float(squares.sum()) / count
-    if variance < 1:
-        return mean, variance, 0.0, 0.0
-    skewness = float(squares @ deviations) / count / variance**1.5
-    return mean, variance, skewness, float(squares @ squares) / count / variance**2
+    variance, third, fourth = ((squares * each).sum(axis=-1) / count for each in (1, deviations, squares))
+    spread = np.where(variance < 1, np.inf, variance)
+    return np.stack([mean, variance, third / spread**1.5, fourth / spread**2], axis=-1)

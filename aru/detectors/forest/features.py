@@ -10,6 +10,8 @@ from aru.detectors.spectrogram import BANDS, SpectrumStream, band_power
 NAMES = amps.NAMES + relative.NAMES
 FOREST_HOP_FRAMES = amps.FRAMING.frames_per_hop
 WINDOW_FRAMES = 2 * FOREST_HOP_FRAMES
+# These share out the cost of NumPy's calls, and still fit in a cache.
+_HOPS_AT_ONCE, _WINDOWS_AT_ONCE = 5, 20
 SETTINGS = {
     **spectrogram_settings(amps.FRAMING),
     "band_limit_bins": [preprocessing.BAND_LIMIT.start, preprocessing.BAND_LIMIT.stop],
@@ -33,43 +35,42 @@ SETTINGS = {
 
 
 class ForestInput:
+    """Gives a row of features for each window."""
+
     def __init__(self) -> None:
-        self._spectra = SpectrumStream(amps.FRAMING)
+        self._spectra = SpectrumStream(amps.FRAMING, _HOPS_AT_ONCE)
         self._amps = amps.AmpsFrames()
         self._frames = np.empty((0, BANDS + amps.AmpsFrames.COLUMNS), np.float32)
         self._windows = 0
 
-    def push(self, samples: Floats) -> list[Floats]:
-        features = []
-        for power in self._spectra.push(samples):
-            self._append(power)
-            if len(self._frames) == WINDOW_FRAMES:
-                features.append(self._take_window())
+    def push(self, samples: Floats) -> Floats:
+        self._frames = np.concatenate([self._frames, *map(self._measured, self._spectra.push(samples))])
+        return self._take_windows(max(0, len(self._frames) // FOREST_HOP_FRAMES - 1))
+
+    def finish(self) -> Floats:
+        if len(power := self._spectra.finish()) or not len(self._frames):
+            rest = power if len(power) else np.zeros((1, power.shape[1]), np.float32)
+            self._frames = np.concatenate([self._frames, self._measured(rest)])
+        return self._take_windows(window_count(self._spectra.samples) - self._windows)
+
+    def _measured(self, power: Floats) -> Floats:
+        return np.hstack([10 * np.log10(band_power(power)), self._amps.push(power)])
+
+    def _take_windows(self, count: int) -> Floats:
+        features = np.empty((count, len(NAMES)), np.float32)
+        for first in range(0, count, _WINDOWS_AT_ONCE):
+            starts = FOREST_HOP_FRAMES * np.arange(first, min(count, first + _WINDOWS_AT_ONCE))[:, None]
+            # A short window repeats its frames: padding with silence would pull its floor down to nothing.
+            frames = self._frames[starts + np.arange(WINDOW_FRAMES) % (len(self._frames) - starts)]
+            windows = np.ascontiguousarray(frames.swapaxes(1, 2))
+            parts = amps.amps_features(windows[:, BANDS:]), relative.relative_features(windows[:, :BANDS])
+            features[first : first + len(starts)] = np.hstack(parts)
+        self._frames = self._frames[count * FOREST_HOP_FRAMES :]
+        self._windows += count
         return features
-
-    def finish(self) -> list[Floats]:
-        if len(power := self._spectra.finish()):
-            self._append(power)
-        elif not len(self._frames):
-            self._append(np.zeros((1, power.shape[1]), np.float32))
-        return [self._take_window() for _ in range(window_count(self._spectra.samples) - self._windows)]
-
-    def _append(self, power: Floats) -> None:
-        rows = np.hstack([10 * np.log10(band_power(power)), self._amps.push(power)])
-        self._frames = np.concatenate([self._frames, rows])
-
-    def _take_window(self) -> Floats:
-        # A short window repeats its frames: padding with silence would pull its floor down to nothing.
-        frames = self._frames[np.arange(WINDOW_FRAMES) % len(self._frames)]
-        self._frames = self._frames[FOREST_HOP_FRAMES:]
-        self._windows += 1
-        return np.concatenate(
-            [amps.amps_features(frames[:, BANDS:]), relative.relative_features(frames[:, :BANDS])],
-            dtype=np.float32,
-        )
 
 
 def window_features(samples: Floats) -> Floats:
     """A row per window of a whole recording."""
     stream = ForestInput()
-    return np.array(stream.push(samples) + stream.finish(), np.float32).reshape(-1, len(NAMES))
+    return np.concatenate([stream.push(samples), stream.finish()])

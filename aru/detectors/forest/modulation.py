@@ -1,8 +1,11 @@
 """Amplitude modulation: its frequency, prominence and depth (thesis 3.1.3)."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aru.audio.windows import Floats
+
+Doubles = NDArray[np.float64]
 
 MIN_HZ, MAX_HZ = 1, 10
 MIN_PROMINENCE = 3.0
@@ -12,31 +15,31 @@ MAX_PROMINENCE = 1000.0
 _NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
 
 
-def modulation(envelopes: Floats, level: float) -> tuple[float, float, float]:
-    """Frequency in Hz, prominence and depth of the most deeply modulated band; zeros where none is.
+def modulation(envelopes: Floats, levels: Floats) -> Doubles:
+    """For each window: frequency in Hz, prominence and depth of the most deeply modulated band, or zeros.
 
-    `envelopes` holds one second of RMS amplitude, a column per band. Depth is a share of `level`.
+    `envelopes` holds seconds of RMS amplitude, by (window, band, frame). Depth is a share of the `levels`.
     """
-    spectra = np.fft.rfft(envelopes.T.astype(np.float64) / level)
-    best = (0.0, 0.0, 0.0)
-    for spectrum in spectra:
-        power = np.abs(spectrum) ** 2
-        peak_hz = MIN_HZ + int(np.argmax(power[MIN_HZ : MAX_HZ + 1]))
-        prominence = _prominence(power, peak_hz)
-        if prominence < MIN_PROMINENCE:
-            continue
-        harmonics = [hz for hz in (2 * peak_hz, 3 * peak_hz) if _prominence(power, hz) >= MIN_PROMINENCE]
-        peaks = np.zeros_like(spectrum)
-        peaks[[peak_hz, *harmonics]] = spectrum[[peak_hz, *harmonics]]
-        rebuilt = np.sort(np.fft.irfft(peaks, len(envelopes)))
-        tail = len(rebuilt) // 20
-        depth = float(rebuilt[-1 - tail] - rebuilt[tail])
-        if depth >= MIN_DEPTH and depth > best[2]:
-            best = (float(peak_hz), prominence, depth)
-    return best
+    spectra = np.fft.rfft(envelopes.astype(np.float64) / levels[:, None, None])
+    power = spectra.real**2 + spectra.imag**2
+    # The peak, and then its two harmonics.
+    peaks_hz = (MIN_HZ + power[..., MIN_HZ : MAX_HZ + 1].argmax(axis=-1, keepdims=True)) * np.arange(1, 4)
+    prominences = _prominences(power, peaks_hz)
+    is_prominent, kept = prominences >= MIN_PROMINENCE, np.zeros_like(spectra)
+    np.put_along_axis(kept, peaks_hz, np.take_along_axis(spectra, peaks_hz, -1) * is_prominent, -1)
+    rebuilt, tail = np.sort(np.fft.irfft(kept, envelopes.shape[-1])), envelopes.shape[-1] // 20
+    depths = rebuilt[..., -1 - tail] - rebuilt[..., tail]
+    found = np.stack([peaks_hz[..., 0], prominences[..., 0], depths], axis=-1)
+    found[~is_prominent[..., 0] | (depths < MIN_DEPTH)] = 0
+    return np.asarray(found[np.arange(len(found)), found[..., 2].argmax(axis=1)])
 
 
-def _prominence(power: np.ndarray, peak_hz: int) -> float:
-    around = peak_hz + _NEIGHBOURS
-    neighbours = power[around[around >= 1]]
-    return min(float(power[peak_hz] * len(neighbours) / (neighbours.sum() + 1e-20)), MAX_PROMINENCE)
+def _prominences(power: Doubles, peaks_hz: NDArray[np.intp]) -> Doubles:
+    around = peaks_hz[..., None] + _NEIGHBOURS
+    neighbours = np.take_along_axis(power[..., None, :], around, -1) * (around >= 1)
+    ratios = (
+        np.take_along_axis(power, peaks_hz, -1)
+        * (around >= 1).sum(axis=-1)
+        / (neighbours.sum(axis=-1) + 1e-20)
+    )
+    return np.asarray(np.minimum(ratios, MAX_PROMINENCE))

@@ -17,14 +17,15 @@ _COSINES[:, 0] /= 2
 
 class PitchTracker:
     def __init__(self, framing: Framing) -> None:
+        self._hop_frames = framing.frames_per_hop
         # The taper shrinks the autocorrelation with lag, and its own autocorrelation says by how much.
-        taper = _autocorrelation(framing.power(np.ones(framing.frame_samples, np.float32)))[0]
+        taper = self._autocorrelation(framing.power(np.ones(framing.frame_samples, np.float32)))[0]
         self.taper_correction: Floats = taper[0] / taper
 
     def pitch_hz(self, power: Floats, lowest_hz: Floats) -> Floats:
         """One pitch per frame, no lower than that frame's `lowest_hz`; NaN where it has none."""
         shares = power / (power.sum(axis=1, keepdims=True) + np.float32(1e-30))
-        correlation = _autocorrelation(shares) * self.taper_correction
+        correlation = self._autocorrelation(shares) * self.taper_correction
         difference = correlation[:, :1] - correlation
         lags = np.arange(LAGS + 1, dtype=np.float32)
         normalised = difference * lags / (np.cumsum(difference, axis=1) + np.float32(1e-30))
@@ -39,8 +40,10 @@ class PitchTracker:
         exact_lag = lag + np.clip((before - after) / (2 * curvature), -1, 1)
         return np.where(dips.any(axis=1), LAGS_PER_SAMPLE * RATE_HZ / exact_lag, np.nan).astype(np.float32)
 
+    def _autocorrelation(self, power: Floats) -> Floats:
+        """The cosine transform of each spectrum.
 
-def _autocorrelation(power: Floats) -> Floats:
-    """The cosine transform of each spectrum. By einsum, as a matrix product would wake BLAS's threads."""
-    correlation: Floats = np.einsum("fb,lb->fl", power, _COSINES)
-    return correlation
+        Each hop has its own product, so that how many come at once changes no rounding.
+        """
+        frames = len(power) if len(power) % self._hop_frames else self._hop_frames
+        return (power.reshape(-1, frames, power.shape[1]) @ _COSINES.T).reshape(len(power), -1)

@@ -1,5 +1,7 @@
 """The thesis's band limit, activity gate and noise reduction (3.1.2), applied to spectra."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,11 +23,13 @@ _BINS_PER_FILTER = np.diff(FILTER_EDGE_BINS)
 
 
 def active_frames(in_band_power: Floats, total_power: Floats) -> NDArray[np.bool_]:
-    """Which of a window's frames pass the gate: in-band share over 0.1 s, then a median of five."""
-    margin = (in_band_power - np.float32(GATE_SHARE) * total_power).reshape(-1, GATE_STEP_FRAMES).sum(axis=1)
-    passed = margin + np.append(margin[1:], margin[-1]) > 0
-    padded = np.concatenate([passed[[0, 0]], passed, passed[[-1, -1]]])
-    return np.repeat(np.convolve(padded, np.ones(5), "valid") >= 3, GATE_STEP_FRAMES)
+    """Which frames pass the gate, by (window, frame): in-band share over 0.1 s, then a median of five."""
+    margins = in_band_power - np.float32(GATE_SHARE) * total_power
+    margin = margins.reshape(len(margins), -1, GATE_STEP_FRAMES).sum(axis=2)
+    steps = np.arange(margin.shape[1])
+    passed = margin + margin.take(steps + 1, axis=1, mode="clip") > 0
+    votes = passed.take(steps[:, None] + np.arange(-2, 3), axis=1, mode="clip").sum(axis=2)
+    return np.repeat(votes >= 3, GATE_STEP_FRAMES, axis=1)
 
 
 class NoiseReducer:
@@ -39,7 +43,7 @@ class NoiseReducer:
         density = np.add.reduceat(power, FILTER_EDGE_BINS, axis=1)[:, :-1] / _BINS_PER_FILTER
         history = np.concatenate([self._recent, density.astype(np.float32)])
         self._recent = history[len(power) :]
-        recent = np.lib.stride_tricks.sliding_window_view(history, REDUCTION_FRAMES, axis=0).sum(axis=2)
+        recent = reduce(np.add, (history[age : age + len(power)] for age in range(REDUCTION_FRAMES)))
         strongest = np.argsort(-recent, axis=1, kind="stable")[:, :KEPT_FILTERS]
 
         kept = np.zeros(recent.shape, np.float32)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,33 +46,37 @@ class Forest:
         self._children = np.column_stack([arrays["left"], arrays["right"]]).astype(np.intp).ravel()
 
     def scorer(self) -> "_Scorer":
-        return _Scorer(ForestInput(), self._score)
+        return _Scorer(ForestInput(), self._scores)
 
     def quantise(self, features: Floats) -> NDArray[np.uint8]:
         return quantise(features, self._offset, self._scale)
 
     def leaves(self, levels: NDArray[np.uint8]) -> NDArray[np.intp]:
+        """Each tree's leaf, for one row of levels or for several."""
+        rows = np.arange(0, levels.size, len(NAMES)).reshape(*levels.shape[:-1], 1)
         nodes = self._roots
         for _ in range(MAX_DEPTH):
-            nodes = self._children[2 * nodes + (levels[self._feature[nodes]] > self._split[nodes])]
+            goes_right = levels.take(rows + self._feature.take(nodes)) > self._split.take(nodes)
+            nodes = self._children.take(2 * nodes + goes_right)
         return nodes
 
-    def predict(self, levels: NDArray[np.uint8]) -> float:
-        """The mean vote."""
-        return int(self._vote[self.leaves(levels)].sum()) / (LEVELS * len(self._roots))
+    def predict(self, levels: NDArray[np.uint8]) -> Any:
+        """The mean vote, for one row of levels or for several."""
+        return self._vote.take(self.leaves(levels)).sum(axis=-1) / (LEVELS * len(self._roots))
 
-    def _score(self, features: Floats) -> float:
-        vote = self.predict(self.quantise(features))
-        return min(max(vote + (self._stretch - 1) * (vote - 0.5), 0.0), 1.0)
+    def _scores(self, features: Floats) -> list[float]:
+        votes = self.predict(self.quantise(features)) if len(features) else np.empty(0)
+        scores: list[float] = (votes + (self._stretch - 1) * (votes - 0.5)).clip(0, 1).tolist()
+        return scores
 
 
 @dataclass(frozen=True)
 class _Scorer:
     windows: ForestInput
-    predict: Callable[[Floats], float]
+    scores: Callable[[Floats], list[float]]
 
     def push(self, samples: Floats) -> list[float]:
-        return [self.predict(window) for window in self.windows.push(samples)]
+        return self.scores(self.windows.push(samples))
 
     def finish(self) -> list[float]:
-        return [self.predict(window) for window in self.windows.finish()]
+        return self.scores(self.windows.finish())

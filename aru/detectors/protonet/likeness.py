@@ -43,7 +43,7 @@ def embeddings_of(totals: Floats, starts: Frames, lengths: Frames) -> Floats:
         (embeddings[:, None, _SETTING], edges[:, [1, -2]], totals[:, DETAIL.width :]),
     ):
         # In place, since this is most of a search's time.
-        at_bounds = values[bounds]
+        at_bounds = values.take(bounds, axis=0)
         np.subtract(at_bounds[:, 1:], at_bounds[:, :-1], out=means)
         means *= 1 / np.diff(bounds).clip(1).astype(np.float32)[..., None]
     return embeddings

@@ -124,7 +124,7 @@ def test_the_gate_shuts_on_rumble_and_opens_for_a_bird_over_it():
 def test_the_gate_ignores_a_blip_and_passes_a_call():
     in_band = np.zeros(100, np.float32)
     in_band[20:23] = in_band[50:80] = 1
-    active = active_frames(in_band, np.ones(100, np.float32))
+    active = active_frames(in_band[None], np.ones(100, np.float32))[0]
     assert active[50:80].all()
     assert not active[:45].any()
 
