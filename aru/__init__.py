@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from aru.errors import AruError
 
 if TYPE_CHECKING:
-    from aru.detectors.loading import load_model
+    from aru.model.loading import load_model
     from aru.pipeline.api import Segment, score, segments
     from aru.pipeline.scoring import Window
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 __all__ = ["AruError", "Segment", "Window", "load_model", "score", "segments"]
 
 _MODULE_OF = {
-    "load_model": "aru.detectors.loading",
+    "load_model": "aru.model.loading",
     "score": "aru.pipeline.api",
     "segments": "aru.pipeline.api",
     "Segment": "aru.pipeline.api",

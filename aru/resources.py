@@ -1,6 +1,11 @@
-"""Folders that ship with the package."""
+"""The models and folders that ship with the package."""
 
 from pathlib import Path
+
+# These name files in models/, each of which says what kind it is.
+DEFAULT_MODEL = "cnn"
+SHIPPED_MODELS = ("cnn", "cnn-micro", "forest")
+SHIPPED_ENCODERS = ("protonet",)
 
 
 def shipped_folder(name: str) -> Path:

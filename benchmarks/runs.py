@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean, stdev
 
-from aru.detectors.model_file import ModelFile, read_model_file
+from aru.model.model_file import ModelFile, read_model_file
 
 
 def kept(path: Path, train: Callable[[], ModelFile]) -> ModelFile:

@@ -19,9 +19,9 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import soundfile
 
-from testbed.needs import DATA
-from testbed.outputs import clips_in, query, rows, wait_until
-from testbed.virtual_microphone import virtual_microphone
+from tests.testbed.needs import DATA
+from tests.testbed.outputs import clips_in, query, rows, wait_until
+from tests.testbed.virtual_microphone import virtual_microphone
 
 ROOT = Path(__file__).parents[1]
 PYTHON = "3.11"

@@ -8,12 +8,12 @@ import soundfile
 from hypothesis import settings
 
 from aru.cli.main import main
-from aru.detectors.loading import load_model
 from aru.labels.collection import read_labelled
+from aru.model.loading import load_model
 from aru.training.clips import load_clips
 from aru.training.scenes import SceneMixer
-from testbed.needs import DATA, need
 from tests.export.builds import Build
+from tests.testbed.needs import DATA
 
 RATE = 22_050
 
@@ -21,9 +21,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_terminal_summary(terminalreporter):
+    if not DATA.is_dir():
+        terminalreporter.write_line(f"There are no recordings in {DATA}, so accuracy was not checked.")
+
+
 @pytest.fixture(scope="session")
 def data():
-    need(DATA.is_dir(), f"needs the real recordings in {DATA} (or in $ARU_DATA)")
+    if not DATA.is_dir():
+        pytest.skip(f"needs the real recordings in {DATA} (or in $ARU_DATA)")
     return DATA
 
 

@@ -16,8 +16,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from aru.cost.cortex_m4 import PACKAGES, missing_tools
-from testbed.needs import ROOT, need
-from testbed.stand_ins import STAND_INS
+from tests.testbed.needs import ROOT, need
+from tests.testbed.stand_ins import STAND_INS
 
 README = ROOT / "README.md"
 GUIDES = sorted(ROOT.glob("docs/guides/*.md"))

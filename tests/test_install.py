@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from testbed.needs import ROOT, need, need_program
+from tests.testbed.needs import ROOT, need, need_program
 
 
 def run(*command, cwd=None):

@@ -35,7 +35,7 @@ _ASKING_S = 3
 _PROCESS_KEY = "application.process.id"
 
 
-class Refusal(Exception):
+class CaptureError(Exception):
     """Why there will be no sound, and the remedy."""
 
 
@@ -67,12 +67,12 @@ class Backlog:
 
 
 def input_names(portaudio: Any) -> list[str]:
-    return list(dict.fromkeys(each["name"] for each in _inputs(portaudio)))
+    return list(dict.fromkeys(device["name"] for device in _inputs(portaudio)))
 
 
 def _inputs(portaudio: Any) -> list[Any]:
     """Windows lists a microphone once for each of its sound systems, which PortAudio calls host APIs."""
-    return [each for each in portaudio.query_devices() if each["max_input_channels"]]
+    return [device for device in portaudio.query_devices() if device["max_input_channels"]]
 
 
 def open_stream(
@@ -85,7 +85,9 @@ def open_stream(
     # Asked for fewer channels than there are, a sound server averages them. Most microphones have one or two.
     channels = (_served_channels(portaudio, found["index"]) or max(2, channel)) if is_virtual else offered
     if channel > channels:
-        raise Refusal(f"The microphone '{name}' has no channel {channel}. Choose one from 1 to {channels}.")
+        raise CaptureError(
+            f"The microphone '{name}' has no channel {channel}. Choose one from 1 to {channels}."
+        )
     for offered_hz in rate_hz or _PREFERRED_RATE_HZ, round(found["default_samplerate"]):
         frames = round(offered_hz * BLOCK_S)
         try:
@@ -105,7 +107,7 @@ def open_stream(
             cause = error
         else:
             return stream, {"name": name, "rate_hz": offered_hz, "channels": channels, "frames": frames}
-    raise Refusal(
+    raise CaptureError(
         f"Cannot open the microphone '{name}' ({cause}). "
         "Check that it is plugged in and that no other program is using it."
     )
@@ -121,8 +123,10 @@ def _served_channels(portaudio: Any, device: int) -> int | None:
     failures = (OSError, LookupError, ValueError, subprocess.SubprocessError, portaudio.PortAudioError)
     with suppress(*failures), closing(portaudio.RawInputStream(device=device, channels=2)):
         ours = str(os.getpid())
-        outputs = (each for each in listed("source-outputs") if each["properties"].get(_PROCESS_KEY) == ours)
-        formats = {each["index"]: each["sample_specification"] for each in listed("sources")}
+        outputs = (
+            output for output in listed("source-outputs") if output["properties"].get(_PROCESS_KEY) == ours
+        )
+        formats = {source["index"]: source["sample_specification"] for source in listed("sources")}
         for output in outputs:
             return int(re.findall(r"(\d+)ch", formats[output["source"]])[0])
     return None
@@ -132,32 +136,32 @@ def _find(portaudio: Any, device: str | None) -> Any:
     if device:
         matches = _matching(portaudio, device)
     else:
-        default = [each for each in _inputs(portaudio) if each["index"] == portaudio.default.device[0]]
+        default = [device for device in _inputs(portaudio) if device["index"] == portaudio.default.device[0]]
         # A Pi has no input of its own, so ALSA's default is often no microphone even when one is plugged in.
-        matches = default or [each for each in _inputs(portaudio) if "(hw:" in each["name"]][:1]
+        matches = default or [device for device in _inputs(portaudio) if "(hw:" in device["name"]][:1]
     if len(matches) == 1:
         return matches[0]
     if matches:
-        names = ", ".join(f"'{each['name']}'" for each in matches)
-        raise Refusal(f"Several microphones match '{device}'. Give --device one of {names}.")
+        names = ", ".join(f"'{match['name']}'" for match in matches)
+        raise CaptureError(f"Several microphones match '{device}'. Give --device one of {names}.")
     names = ", ".join(f"'{name}'" for name in input_names(portaudio))
     cause = f"No microphone matches '{device}'" if device else "There is no default microphone"
     remedy = f"Plug it in, or give --device one of {names}" if names else "None was found; plug one in"
-    raise Refusal(f"{cause}. {remedy}.")
+    raise CaptureError(f"{cause}. {remedy}.")
 
 
 def _matching(portaudio: Any, device: str) -> list[Any]:
     """The inputs of that name, or else with its words in order, in the first host API that has any."""
     wanted, exact, partial = device.lower(), [], []
     words = re.compile(".*".join(map(re.escape, wanted.split())))
-    for each in _inputs(portaudio):
-        full_name = f"{each['name']}, {portaudio.query_hostapis(each['hostapi'])['name']}".lower()
-        if wanted in (each["name"].lower(), full_name):
-            exact.append(each)
+    for candidate in _inputs(portaudio):
+        full_name = f"{candidate['name']}, {portaudio.query_hostapis(candidate['hostapi'])['name']}".lower()
+        if wanted in (candidate["name"].lower(), full_name):
+            exact.append(candidate)
         elif words.search(full_name):
-            partial.append(each)
+            partial.append(candidate)
     matches = exact or partial
-    return [each for each in matches if each["hostapi"] == matches[0]["hostapi"]]
+    return [match for match in matches if match["hostapi"] == matches[0]["hostapi"]]
 
 
 def _serve(request: dict[str, Any], backlog: Backlog) -> None:
@@ -174,7 +178,7 @@ def _serve(request: dict[str, Any], backlog: Backlog) -> None:
         name = _find(portaudio, request["device"])["name"]
         gain_db = set_gain(name, gain_db)
         _stream, description = open_stream(portaudio, backlog, **request)
-    except Refusal as refusal:
+    except CaptureError as refusal:
         return answer(error=str(refusal), inputs=input_names(portaudio))
     answer(**description, gain_db=gain_db, inputs=input_names(portaudio))
     while packet := backlog.get():
@@ -186,14 +190,14 @@ def _serve(request: dict[str, Any], backlog: Backlog) -> None:
 
 def _take_standard_input() -> int:
     """On Windows, a library that looks at standard input as it loads would wait for our read of it to end."""
-    lifeline, nothing = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    control_pipe, nothing = os.dup(0), os.open(os.devnull, os.O_RDONLY)
     os.dup2(nothing, 0)
     os.close(nothing)
-    return lifeline
+    return control_pipe
 
 
-def _end_with_parent(parent: int, lifeline: int, backlog: Backlog) -> None:
-    os.read(lifeline, 1)
+def _end_with_parent(parent: int, control_pipe: int, backlog: Backlog) -> None:
+    os.read(control_pipe, 1)
     backlog.end()
     if sys.platform == "win32":
         import _winapi

@@ -75,10 +75,10 @@ class DeadAir:
         # The extremes settle nearly every case, and cost far less than a look at each sample.
         extremes = [
             [
-                to_floats(way.reduceat(samples[:, each - 1], edges[:-1])).tolist()
+                to_floats(way.reduceat(samples[:, channel - 1], edges[:-1])).tolist()
                 for way in (np.minimum, np.maximum)
             ]
-            for each in self._channels
+            for channel in self._channels
         ]
         portions: list[Portion] = []
         for index, (start, end) in enumerate(itertools.pairwise(edges)):

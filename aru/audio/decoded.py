@@ -128,7 +128,9 @@ class DecodedAudio:
             except av.FFmpegError:
                 yield packet, None
                 continue
-            if any((each.rate, each.layout.nb_channels, each.format.name) != self._shape for each in sounds):
+            if any(
+                (sound.rate, sound.layout.nb_channels, sound.format.name) != self._shape for sound in sounds
+            ):
                 if (foreign_packets := foreign_packets + 1) > _MAX_FOREIGN_PACKETS:
                     raise ValueError("a recording in another format is joined to it")
                 yield packet, None

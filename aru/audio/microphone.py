@@ -98,13 +98,13 @@ class Microphone:
     def blocks(self, stopped: Stopped, on_wait: Callable[[], object] = never) -> Generator[Block, None, None]:
         """Open the device afresh. A fault raises AruError; nothing can hang."""
         request = {**self._request, "backlog_bytes": BACKLOG_BYTES, "parent": os.getpid()}
-        with _capturing(request) as (lifeline, messages):
+        with _capturing(request) as (control_pipe, messages):
 
             def receive(patience_s: float) -> Any:
                 # Counting polls, not time, so that a pause of this process is not blamed on the device.
                 for poll in range(round(patience_s / BLOCK_S)):
                     if stopped():
-                        lifeline.close()
+                        control_pipe.close()
                         if poll * BLOCK_S >= _STALL_S:
                             break
                     with suppress(Empty):
@@ -112,14 +112,14 @@ class Microphone:
                     on_wait()
                 return None
 
-            if not (answer := receive(_OPENING_S)) and lifeline.closed:
+            if not (answer := receive(_OPENING_S)) and control_pipe.closed:
                 return
             answer = self._accepted(answer)
             pace = BlockTimer(answer["rate_hz"])
             while packet := receive(_STALL_S):
                 samples = np.frombuffer(packet, SAMPLE_TYPE, offset=PACKET_HEAD.size).copy()
                 yield pace.timed(samples.reshape(-1, answer["channels"]), *PACKET_HEAD.unpack_from(packet))
-            if not lifeline.closed:
+            if not control_pipe.closed:
                 raise AruError(f"The microphone '{self.name}' stopped giving audio. Check its cable.")
 
     def _accepted(self, answer: dict[str, Any] | None) -> dict[str, Any]:
@@ -150,15 +150,15 @@ def _capturing(request: object) -> Iterator[tuple[IO[bytes], Queue[Any]]]:
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
-    lifeline = cast(IO[bytes], process.stdin)
+    control_pipe = cast(IO[bytes], process.stdin)
     messages: Queue[Any] = Queue(1)
     reader = Thread(target=_read, args=[process.stdout, messages], daemon=True)
     reader.start()
     try:
-        yield lifeline, messages
+        yield control_pipe, messages
     finally:
         process.kill()
-        lifeline.close()
+        control_pipe.close()
         # A process stuck in a driver outlives even this, and is not waited for.
         with suppress(subprocess.TimeoutExpired):
             process.wait(1)

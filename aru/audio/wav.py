@@ -84,7 +84,7 @@ def borrow_layout(path: Path, file: BinaryIO) -> Layout | None:
     if path.suffix.lower() != ".wav" or file.read(_HEADER_BYTES) != bytes(_HEADER_BYTES):
         return None
     size_bytes, neighbours = file.seek(0, os.SEEK_END), neighbours_of(path)
-    if len({(each.audio, each.start) for _, each in neighbours}) != 1:
+    if len({(layout.audio, layout.start) for _, layout in neighbours}) != 1:
         return None
     # A neighbour of the same size also tells where the audio ends and the tags begin.
     twin = dict(neighbours).get(size_bytes)

@@ -1,1 +1,1 @@
-"""Many files: what is left to do, and the workers that do it."""
+"""A run into an output folder: what is left to do, the workers, and the writing of clips and rows."""

@@ -8,14 +8,14 @@ from contextlib import closing
 from pathlib import Path
 
 from aru.audio.source import Stopped
+from aru.batch.accounts import Totals
+from aru.batch.earlier_runs import has_verdicts
 from aru.batch.resume import is_done, make_job, note_lost_clips
+from aru.batch.run import Run, name_unplaced
 from aru.batch.staging import OnProgress, StagedFile, stage
 from aru.errors import AruError
-from aru.results.accounts import Totals
-from aru.results.earlier_runs import has_verdicts
 from aru.results.records import AUDIT_LABEL, Recording
 from aru.results.repeats import Repeats
-from aru.results.run import Run, name_unplaced
 from aru.results.zones import settle_zones
 
 # Waiting for the disk after each file can take longer than scoring it, so short ones share a commit.
@@ -120,7 +120,7 @@ class Batch:
                 "They stay. Use that threshold, or choose another --out."
             )
         # A stopped try must not replace a longer earlier one, which may be of the same audio.
-        elif not (staged.was_stopped and any(each.frames > recording.frames for each in staged.job.earlier)):
+        elif not (staged.was_stopped and any(old.frames > recording.frames for old in staged.job.earlier)):
             self._run.check_band(str(staged.job.path), recording.origin.rate_hz)
             staged.found.detections = self._repeats.add(recording, staged.found, staged.file, earlier)
             self._run.totals.dropped_s += staged.totals.dropped_s
@@ -128,7 +128,7 @@ class Batch:
                 self._conflicts[recording.place.recorder].append(f"{recording.file}, {staged.start_conflict}")
             if earlier:
                 self._counts[_CUT_AGAIN if staged.is_cut_again else _REPLACED] += 1
-            elif any(self._is_namesake(each, recording) for each in staged.job.earlier):
+            elif any(self._is_namesake(old, recording) for old in staged.job.earlier):
                 self._counts[_NAMESAKES] += 1
             return
         staged.discard(self._run.folder.path)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from aru.results import text
-from aru.results.earlier_runs import has_verdicts, reusable_verdicts
+from aru import text
+from aru.batch.earlier_runs import has_verdicts, reusable_verdicts
+from aru.batch.run import Run
 from aru.results.ledger import Ledger
 from aru.results.overlaps import path_rank
 from aru.results.records import FileRecord, Recording
-from aru.results.run import Run
 
 _SAMPLED_PIECES = 16
 _PIECE_BYTES = 2**13
@@ -67,24 +67,24 @@ def note_lost_clips(run: Run) -> None:
 
 def make_job(run: Run, path: Path, index: int) -> Job:
     ledger, earlier = run.store.ledger, []
-    for recording in dict.fromkeys(each.recording for each in _earlier(ledger, path)):
+    for recording in dict.fromkeys(old.recording for old in _earlier(ledger, path)):
         # Of two copies in one run, their paths decide which counts, and not which was scored first.
         if recording.run != run.number or path_rank(recording.origin.path) <= path_rank(_real_path(path)):
             earlier.append(recording)
     verdicts = {
-        each.id: packed
-        for each in earlier
-        if each.run in run.other_thresholds and (packed := reusable_verdicts(ledger, each, run.setup.run))
+        old.id: packed
+        for old in earlier
+        if old.run in run.other_thresholds and (packed := reusable_verdicts(ledger, old, run.setup.run))
     }
-    up_to_date = tuple(each for each in earlier if _is_up_to_date(each, run))
+    up_to_date = tuple(old for old in earlier if _is_up_to_date(old, run))
     return Job(index, path, tuple(earlier), up_to_date, verdicts)
 
 
 def earlier_at(ledger: Ledger, path: Path) -> list[Recording]:
     """The recordings that this file may be. Other cards' at its path count only if none is like it."""
     earlier = _earlier(ledger, path)
-    alike = [each for each in earlier if each.is_alike]
-    return [each.recording for each in alike or earlier]
+    alike = [old for old in earlier if old.is_alike]
+    return [old.recording for old in alike or earlier]
 
 
 def _earlier(ledger: Ledger, path: Path) -> list[_Earlier]:

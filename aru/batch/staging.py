@@ -8,15 +8,19 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from aru import text
 from aru.audio.files import open_file
 from aru.audio.metadata import name_prefix
 from aru.audio.signature import Signer, opening_of
 from aru.audio.source import Source, Stopped
+from aru.batch.accounts import Totals
 from aru.batch.resume import Job, file_record
+from aru.batch.score_table import ScoreTable
+from aru.batch.settings import RunSetup
+from aru.batch.space import Space
+from aru.batch.writer import SourceWriter
 from aru.errors import AruError
 from aru.pipeline.loop import Heard, Scored
-from aru.results import text
-from aru.results.accounts import Totals
 from aru.results.deployments import headers_of
 from aru.results.folder import OutputFolder
 from aru.results.records import (
@@ -29,10 +33,6 @@ from aru.results.records import (
     Recording,
     make_id,
 )
-from aru.results.score_table import ScoreTable
-from aru.results.settings import RunSetup
-from aru.results.space import Space
-from aru.results.writer import SourceWriter
 
 OnProgress = Callable[[int, Source, Heard | Scored], None]
 
@@ -103,18 +103,18 @@ def _recognise(staged: StagedFile, stopped: Stopped) -> None:
         staged.headers = headers = headers_of(source)
         serials = {headers.serial, ""}
         candidates = [
-            each for each in staged.job.earlier if each.headers.serial in serials or not headers.serial
+            old for old in staged.job.earlier if old.headers.serial in serials or not headers.serial
         ]
-        same = [each for each in candidates if each.origin.stamp == staged.file.stamp]
+        same = [candidate for candidate in candidates if candidate.origin.stamp == staged.file.stamp]
         if candidates and not same:
             signer = Signer(source.format.rate_hz)
             deque(signer.follow(source.blocks), maxlen=0)
             same = [
-                each
-                for each in candidates
-                if (each.frames, each.origin.audio_crc) == (signer.frames, signer.crc)
+                candidate
+                for candidate in candidates
+                if (candidate.frames, candidate.origin.audio_crc) == (signer.frames, signer.crc)
             ]
-        staged.earlier = min(same, key=lambda each: each.is_hidden, default=None)
+        staged.earlier = min(same, key=lambda old: old.is_hidden, default=None)
 
 
 def _cut_again(
@@ -192,8 +192,8 @@ def _describe(staged: StagedFile, source: Source, setup: RunSetup) -> Recording:
             id=key, file=text.path_cell(source.name), origin=Origin(file.path), headers=headers
         )
     # A file that is scored again keeps its zone and its audit, even if this run asks for neither.
-    audit_share = max([settings.audit_share, *(each.output.audit_share for each in staged.job.earlier)])
-    zone = settings.zone or next((each.assumed_zone for each in staged.job.earlier), "")
+    audit_share = max([settings.audit_share, *(old.output.audit_share for old in staged.job.earlier)])
+    zone = settings.zone or next((old.assumed_zone for old in staged.job.earlier), "")
     recording = recording._replace(
         recorder_zone=earlier.recorder_zone if earlier else "",
         run=setup.run["run"],

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from aru.batch.earlier_runs import has_verdicts, runs_at_other_thresholds
 from aru.batch.resume import earlier_at
 from aru.errors import AruError
-from aru.results.earlier_runs import has_verdicts, runs_at_other_thresholds
 from aru.results.records import AUDIT_LABEL, Recording, RunRecord
 from aru.results.store import Store
 
@@ -47,12 +47,12 @@ class ThresholdChange:
         if not (left := [run for run in file_runs if run in others]):
             return
         given = {
-            each
+            old
             for path in self._paths
-            for each in earlier_at(ledger, path)
-            if each.run in others and not each.is_hidden
+            for old in earlier_at(ledger, path)
+            if old.run in others and not old.is_hidden
         }
-        changing = [each for each in given if has_verdicts(ledger, each, now)]
+        changing = [recording for recording in given if has_verdicts(ledger, recording, now)]
         if not changing and len(left) == len(file_runs):
             # More likely a slip than a wish for two thresholds in one folder.
             cause = _NO_SCORES if given else "none of these recordings is among them"
@@ -62,9 +62,9 @@ class ThresholdChange:
             )
         scores = [
             row.score
-            for each in changing
-            if others[each.run] < threshold
-            for row in ledger.detections(each)
+            for recording in changing
+            if others[recording.run] < threshold
+            for row in ledger.detections(recording)
             if row.label != AUDIT_LABEL and store.folder.holds_clip(row.clip)
         ]
         if scores and now["clips"] != "none":
@@ -75,10 +75,10 @@ class ThresholdChange:
         """Say which recordings stay at another threshold, and what else is now out of date."""
         ledger, others = store.ledger, runs_at_other_thresholds(store.ledger, now)
         left: defaultdict[str, list[Recording]] = defaultdict(list)
-        for each in ledger.recordings() if others else ():
-            if each.run in others:
-                cause = _NOT_READ if has_verdicts(ledger, each, now) else _NO_SCORES
-                left[cause if each.source == "file" else _NO_SOURCE].append(each)
+        for recording in ledger.recordings() if others else ():
+            if recording.run in others:
+                cause = _NOT_READ if has_verdicts(ledger, recording, now) else _NO_SCORES
+                left[cause if recording.source == "file" else _NO_SOURCE].append(recording)
         for cause, [first, *rest] in left.items():
             log.warning(
                 f"Recordings that keep their clips and their earlier threshold: {1 + len(rest):,}, such as "

@@ -18,14 +18,14 @@ from threading import Thread, Timer
 
 from aru.audio.source import Stopped
 from aru.batch.resume import Job
+from aru.batch.settings import RunSettings, RunSetup
+from aru.batch.space import Space
 from aru.batch.staging import StagedFile, stage
-from aru.detectors.loading import load_model
 from aru.errors import AruError
+from aru.model.loading import load_model
 from aru.pipeline.loop import Detector
 from aru.results.deployments import Deployment, Deployments
 from aru.results.folder import OutputFolder
-from aru.results.settings import RunSettings, RunSetup
-from aru.results.space import Space
 
 # Enough that a long file holds up no one, and few enough that an interruption wastes little.
 _JOBS_AHEAD_PER_WORKER = 8

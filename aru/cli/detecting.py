@@ -13,23 +13,23 @@ import typer
 from aru.audio.finding import find_recordings
 from aru.audio.source import Source, Stopped
 from aru.audio.stream import open_stream
+from aru.batch.accounts import Totals
 from aru.batch.batch import Batch
+from aru.batch.health import health_notes
+from aru.batch.run import Run, open_run, redeploy
+from aru.batch.selections import SelectionFormat, write_selections
+from aru.batch.settings import RunSettings
 from aru.batch.threshold import ClipLoss, ThresholdChange
+from aru.batch.writer import ProgressEvent
 from aru.cli.display import Display, open_display
 from aru.cli.messages import detection_line, say
+from aru.config import Config
 from aru.errors import AruError
 from aru.field.board import Drive
-from aru.field.config import Config
 from aru.pipeline.loop import Detector
-from aru.results.accounts import Totals
 from aru.results.folder import OutputFolder, holds_clips
-from aru.results.health import health_notes
 from aru.results.records import Detection
-from aru.results.run import Run, open_run, redeploy
-from aru.results.selections import SelectionFormat, write_selections
-from aru.results.settings import RunSettings
-from aru.results.text import one_line
-from aru.results.writer import ProgressEvent
+from aru.text import one_line
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class DetectRequest:
     deployments: Path | None
 
     def run_settings(self, is_live: bool = False) -> RunSettings:
-        return self.config.run_settings(self.scores, is_live, self.deployments)
+        return RunSettings.of(self.config, self.scores, is_live, self.deployments)
 
 
 def detect_microphone(request: DetectRequest, stopped: Stopped, patient: bool) -> int:
@@ -150,7 +150,8 @@ def _confirm(loss: ClipLoss, yes: bool) -> None:
     say(cost)
     # Until now these have only been noted, which would leave the question waiting.
     previous = {
-        each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGINT, signal.SIGTERM)
+        number: signal.signal(number, signal.default_int_handler)
+        for number in (signal.SIGINT, signal.SIGTERM)
     }
     try:
         print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
@@ -158,8 +159,8 @@ def _confirm(loss: ClipLoss, yes: bool) -> None:
     except KeyboardInterrupt:
         answer = ""
     finally:
-        for each, handler in previous.items():
-            signal.signal(each, handler)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
     if answer.strip().lower() not in ("y", "yes"):
         raise AruError("Nothing was changed.")
 

@@ -11,7 +11,7 @@ import numpy as np
 from aru.audio.samples import to_floats
 from aru.audio.source import Source
 from aru.pipeline.loop import Heard, Scored
-from aru.results.text import one_line
+from aru.text import one_line
 
 if TYPE_CHECKING:
     from rich.progress import Progress

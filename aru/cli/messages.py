@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from aru.results.records import Detection
-from aru.results.text import one_line
+from aru.text import one_line
 
 _TALKATIVE_LIBRARIES = ("matplotlib", "tensorflow", "tf2onnx")
 

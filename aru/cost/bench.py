@@ -19,15 +19,16 @@ from aru.audio.windows import HOP_S, HOP_SAMPLES, RATE_HZ
 from aru.cost import cortex_m4
 from aru.cost.cycles import CORE_HZ
 from aru.cost.records import CORTEX_M4, HOST, STAGES, Cost, LayerCost, StageCost, Workload
-from aru.detectors.feature_settings import resampling_of
-from aru.detectors.kinds import kind_of
-from aru.detectors.loading import SHIPPED_ENCODERS, load_model, shipped_path
-from aru.detectors.model import Model
-from aru.detectors.model_file import read_model_file
-from aru.detectors.operations import Operations
 from aru.export.folder import export
 from aru.export.options import ExportTarget
 from aru.export.resampling import tap_count
+from aru.model.feature_settings import resampling_of
+from aru.model.interface import Model
+from aru.model.kinds import kind_of
+from aru.model.loading import load_model, shipped_path
+from aru.model.model_file import read_model_file
+from aru.model.operations import Operations
+from aru.resources import SHIPPED_ENCODERS
 
 _TIMINGS = 5
 _TRACED_S = 2

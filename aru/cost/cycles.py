@@ -60,7 +60,7 @@ def _straight_run(
         if last.is_branch:
             break
     if next_start != start and next_start in run and f"{next_start:x} <" not in last.operands:
-        return [each for address, each in run.items() if address < next_start], next_start
+        return [instruction for address, instruction in run.items() if address < next_start], next_start
     return list(run.values()), end
 
 

@@ -6,8 +6,7 @@ from dataclasses import asdict
 
 from aru.cost.cycles import CORE_HZ
 from aru.cost.records import Cost, StageCost
-from aru.results.text import one_line
-from aru.text_tables import table
+from aru.text import one_line, table
 
 _LEGEND = (
     "There are two windows in each second of a running stream.\n"
@@ -36,12 +35,13 @@ def _host_text(cost: Cost) -> str:
         (name, f"{part.comparisons:,}", f"{part.multiply_adds:,}", f"{part.ms_per_window:.2f}")
         for name, part in _parts(cost)
     ]
-    return (
-        f"{one_line(cost.model)}, from {cost.sample_rate_hz} Hz\n"
-        f"{table(('For each window', 'Comparisons', 'Multiply-adds', 'Host ms'), rows)}\n"
+    lines = [
+        f"{one_line(cost.model)}, from {cost.sample_rate_hz} Hz",
+        *table([("For each window", "Comparisons", "Multiply-adds", "Host ms"), *rows]),
         f"The model alone on one window, as the thesis counts: {cost.isolated_comparisons:,} comparisons, "
-        f"{cost.isolated_multiply_adds:,} multiply-adds."
-    )
+        f"{cost.isolated_multiply_adds:,} multiply-adds.",
+    ]
+    return "\n".join(lines)
 
 
 def _device_text(cost: Cost) -> str:
@@ -50,9 +50,9 @@ def _device_text(cost: Cost) -> str:
         counts = part.instructions_per_audio_second, part.flash_bytes, part.ram_bytes
         rows.append((name, *(f"{count:,}" for count in counts)))
         layers = cost.layers if name == "model" else ()
-        rows += [(f"  {each.layer}", f"{each.instructions_per_audio_second:,}") for each in layers]
+        rows += [(f"  {layer.layer}", f"{layer.instructions_per_audio_second:,}") for layer in layers]
     lines = [
-        table((f"On a {cost.target}", "Instructions for each second", "Flash bytes", "RAM bytes"), rows),
+        *table([(f"On a {cost.target}", "Instructions for each second", "Flash bytes", "RAM bytes"), *rows]),
         f"Peak stack, within the whole RAM: {cost.stack_bytes:,} bytes.",
         f"Audio, besides that RAM: {cost.ring_bytes:,} bytes for the ring, "
         f"or {cost.preroll_bytes:,} of pre-roll for events.",

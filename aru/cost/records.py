@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from aru.audio.windows import Floats
-from aru.detectors.operations import Operations
+from aru.model.operations import Operations
 
 HOST, CORTEX_M4 = "host", "cortex-m4"
 STAGES = ("resampling", "features", "model")

@@ -1,1 +1,1 @@
-"""The model file, the spectrogram, the registry of kinds, and a folder for each kind."""
+"""The kinds of detector. Each has its features, scorer, training, export and cost."""

@@ -1,8 +1,9 @@
 """The score of DCASE Task 5: predicted events paired one to one with true ones."""
 
+import json
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, astuple, dataclass
 from statistics import fmean, harmonic_mean
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from aru.errors import AruError
 from aru.labels.dcase import SHOTS, Span, Task
+from aru.text import table
 
 MIN_OVERLAP = 0.3
 
@@ -90,7 +92,7 @@ def pair(predicted: Sequence[Span], true: Sequence[Span]) -> dict[int, int]:
         seekers, free = deque([newcomer]), None
         while seekers and free is None:
             seeker = seekers.popleft()
-            for choice in (each for each in choices[seeker] if each not in wanted_by):
+            for choice in (choice for choice in choices[seeker] if choice not in wanted_by):
                 wanted_by[choice] = seeker
                 if choice not in owner_of:
                     free = choice
@@ -110,4 +112,40 @@ def overlaps(span: Span, others: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _total(counts: Iterable[Counts]) -> Counts:
-    return Counts(*map(sum, zip(*((each.found, each.false, each.missed) for each in counts), strict=True)))
+    return Counts(
+        *map(sum, zip(*((count.found, count.false, count.missed) for count in counts), strict=True))
+    )
+
+
+def tasks_as_json(scores: TaskScores) -> str:
+    def figures(by_name: Mapping[str, Counts]) -> dict[str, dict[str, float]]:
+        return {
+            name: {"precision": counts.precision, "recall": counts.recall, "f": counts.f, **asdict(counts)}
+            for name, counts in by_name.items()
+        }
+
+    whole = {"f": scores.f, "mean_file_f": scores.mean_file_f}
+    return json.dumps(
+        {**whole, "subsets": figures(scores.by_subset), "files": figures(scores.by_file)}, indent=2
+    )
+
+
+def tasks_as_text(scores: TaskScores) -> str:
+    return "\n\n".join(
+        [
+            _table("File", scores.by_file),
+            _table("Subset", scores.by_subset),
+            f"Mean F per file: {scores.mean_file_f:.3f}\n"
+            f"DCASE Task 5 F, the harmonic mean over subsets: {scores.f:.3f}",
+        ]
+    )
+
+
+def _table(title: str, by_name: Mapping[str, Counts]) -> str:
+    rows = (
+        (*astuple(counts), *(f"{share:.3f}" for share in (counts.precision, counts.recall, counts.f)), name)
+        for name, counts in by_name.items()
+    )
+    return "\n".join(
+        table([("Found", "False", "Missed", "Precision", "Recall", "F", title), *rows], ">>>>>><")
+    )

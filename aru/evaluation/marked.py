@@ -12,7 +12,7 @@ from pathlib import Path
 
 from aru.evaluation.metrics import share
 from aru.evaluation.scored import ScoredRecording
-from aru.evaluation.summary import Judgement, Outcome, Summary
+from aru.evaluation.summary import Outcome, Performance, Summary
 from aru.labels.folder import Folder
 from aru.labels.marks import DRAWN, Mark, read_marks
 from aru.labels.recording import LabelledRecording
@@ -83,16 +83,16 @@ def verdicts_by_label(marks: Sequence[Mark]) -> dict[str, MarkCounts]:
 def summarise_marks(marks: Sequence[Mark], threshold: float, wanted_recall: float) -> Summary:
     """The marks in the shape of any other summary, with NaN for all that marks cannot give."""
     verdicts = verdicts_by_label(marks).values()
-    total = MarkCounts(sum(each.right for each in verdicts), sum(each.wrong for each in verdicts))
+    total = MarkCounts(sum(verdict.right for verdict in verdicts), sum(verdict.wrong for verdict in verdicts))
     counts = Counter(mark.has_bird for mark in marks)
     outcome = Outcome(nan, total.precision, nan, nan, nan, nan, nan)
-    clips = Judgement(len(marks), nan, counts[True], counts[False], nan, outcome, None)
+    clips = Performance(len(marks), nan, counts[True], counts[False], nan, outcome, None)
     return Summary(threshold, wanted_recall, None, clips, {}, {})
 
 
 def count_flagged(scored: Sequence[ScoredRecording], threshold: float) -> FlagCounts:
     birds, others = (
-        [bool(each.scores.max() >= threshold) for each in scored if each.recording.has_bird == has_bird]
+        [bool(result.scores.max() >= threshold) for result in scored if result.recording.has_bird == has_bird]
         for has_bird in (True, False)
     )
     return FlagCounts(threshold, len(birds), sum(birds), len(others), sum(others))

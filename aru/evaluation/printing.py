@@ -7,9 +7,9 @@ from dataclasses import asdict
 from typing import Any
 
 from aru.evaluation.marked import FlagCounts, verdicts_by_label
-from aru.evaluation.summary import Judgement, Summary
+from aru.evaluation.summary import Performance, Summary
 from aru.labels.marks import Mark
-from aru.results.text import one_line
+from aru.text import one_line, table
 
 _LABELS_SHOWN = 20
 _ROWS = {
@@ -30,8 +30,8 @@ _TITLES = {
 def as_text(summary: Summary, model: str, split: str, sought: str = A_BIRD) -> str:
     sections: list[Iterable[str]] = [[f"Model: {one_line(model)}. Split: {split}."]]
     for unit, title in _TITLES.items():
-        if judgement := getattr(summary, unit):
-            sections.append(_judgement(title, unit, judgement, summary.wanted_recall, sought))
+        if performance := getattr(summary, unit):
+            sections.append(_performance(title, unit, performance, summary.wanted_recall, sought))
     if summary.false_alarms:
         sections.append(_false_alarms(summary))
     if any(summary.bird_labels):
@@ -43,14 +43,17 @@ def comparison_as_text(summaries: Mapping[str, Summary], split: str) -> str:
     """Several summaries side by side, with a column for each model."""
     sections: list[Iterable[str]] = [[f"Models: {', '.join(map(one_line, summaries))}. Split: {split}."]]
     for unit, title in _TITLES.items():
-        if judgements := {name: own for name, each in summaries.items() if (own := getattr(each, unit))}:
+        if performances := {
+            name: own for name, summary in summaries.items() if (own := getattr(summary, unit))
+        }:
             wanted_recall = next(iter(summaries.values())).wanted_recall
-            sections.append([title, *_columns(_compared(unit, judgements, wanted_recall))])
+            sections.append([title, *_columns(_compared(unit, performances, wanted_recall))])
     alarms = [summary.false_alarms for summary in summaries.values()]
     worst = {sound: max(e[sound].flagged for e in alarms if sound in e) for own in alarms for sound in own}
     if sounds := sorted(worst, key=lambda sound: -worst[sound]):
         rows = [
-            [each, *(figure_text(e[each].flagged) if each in e else "-" for e in alarms)] for each in sounds
+            [sound, *(figure_text(e[sound].flagged) if sound in e else "-" for e in alarms)]
+            for sound in sounds
         ]
         title = "False alarms: the share of windows flagged, at each model's threshold"
         sections.append([title, *_columns([["Sound", *summaries], *rows])])
@@ -95,63 +98,70 @@ def marks_as_figures(marks: Sequence[Mark], flagged: FlagCounts | None) -> dict[
     return {"marks": verdicts, "marked_clips": asdict(flagged) if flagged else None}
 
 
-def _compared(unit: str, judgements: Mapping[str, Judgement], wanted_recall: float) -> Iterator[list[str]]:
-    own = judgements.values()
-    yield ["", *judgements]
-    yield [f"{unit.capitalize()} to find", *(str(each.bird) for each in own)]
-    yield [f"{unit.capitalize()} to pass over", *(str(each.no_bird) for each in own)]
-    yield ["AUC", *(figure_text(each.auc) for each in own)]
+def _compared(
+    unit: str, performances: Mapping[str, Performance], wanted_recall: float
+) -> Iterator[list[str]]:
+    own = performances.values()
+    yield ["", *performances]
+    yield [f"{unit.capitalize()} to find", *(str(performance.bird) for performance in own)]
+    yield [f"{unit.capitalize()} to pass over", *(str(performance.no_bird) for performance in own)]
+    yield ["AUC", *(figure_text(performance.auc) for performance in own)]
     for title, outcomes in (
-        ("Threshold as set", [each.at_threshold for each in own]),
-        (f"Threshold for recall {wanted_recall:g}", [each.for_wanted_recall for each in own]),
+        ("Threshold as set", [performance.at_threshold for performance in own]),
+        (f"Threshold for recall {wanted_recall:g}", [performance.for_wanted_recall for performance in own]),
     ):
         if any(outcomes):
-            yield [title, *(f"{each.threshold:g}" if each else "-" for each in outcomes)]
+            yield [title, *(f"{outcome.threshold:g}" if outcome else "-" for outcome in outcomes)]
             for field, name in _ROWS.items():
                 if field != "calls_kept" or unit == "windows":
-                    yield [f"  {name}", *(figure_text(getattr(each, field, math.nan)) for each in outcomes)]
+                    yield [
+                        f"  {name}",
+                        *(figure_text(getattr(outcome, field, math.nan)) for outcome in outcomes),
+                    ]
 
 
-def _columns(rows: Iterable[Sequence[str]]) -> Iterator[str]:
-    cells = [list(map(one_line, row)) for row in rows]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    for name, *figures in cells:
-        yield "  ".join(["", name.ljust(first), *map(str.rjust, figures, widths)])
+def _columns(rows: Iterable[Sequence[object]]) -> list[str]:
+    return table(rows, indent=2)
 
 
 def _joined(sections: Iterable[Iterable[str]]) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections)
 
 
-def _judgement(
-    title: str, unit: str, judgement: Judgement, wanted_recall: float, sought: str
+def _performance(
+    title: str, unit: str, performance: Performance, wanted_recall: float, sought: str
 ) -> Iterator[str]:
     yield title
-    yield _row("Recordings", str(judgement.recordings))
-    yield _row("Minutes", f"{judgement.duration_s / 60:.1f}")
-    yield _row(f"{unit.capitalize()} with {sought}", str(judgement.bird))
-    yield _row(f"{unit.capitalize()} without", str(judgement.no_bird))
-    yield _row("AUC", figure_text(judgement.auc))
-    outcomes = {"as set": judgement.at_threshold}
-    if judgement.for_wanted_recall:
-        outcomes[f"for recall {wanted_recall:g}"] = judgement.for_wanted_recall
-    yield ""
-    yield _row("", *outcomes)
-    yield _row("Threshold", *(f"{outcome.threshold:g}" for outcome in outcomes.values()))
-    for field, name in _ROWS.items():
-        if field != "calls_kept" or unit == "windows":
-            yield _row(name, *(figure_text(getattr(outcome, field)) for outcome in outcomes.values()))
-    if not judgement.bird:
+    outcomes = {"as set": performance.at_threshold}
+    if performance.for_wanted_recall:
+        outcomes[f"for recall {wanted_recall:g}"] = performance.for_wanted_recall
+    rows: list[Sequence[object]] = [
+        ("Recordings", performance.recordings),
+        ("Minutes", f"{performance.duration_s / 60:.1f}"),
+        (f"{unit.capitalize()} with {sought}", performance.bird),
+        (f"{unit.capitalize()} without", performance.no_bird),
+        ("AUC", figure_text(performance.auc)),
+        (),
+        ("", *outcomes),
+        ("Threshold", *(f"{outcome.threshold:g}" for outcome in outcomes.values())),
+    ]
+    rows += (
+        (name, *(figure_text(getattr(outcome, field)) for outcome in outcomes.values()))
+        for field, name in _ROWS.items()
+        if field != "calls_kept" or unit == "windows"
+    )
+    yield from _columns(rows)
+    if not performance.bird:
         yield f"  No {unit} have {sought}, so only false alarms can be judged."
-    elif not judgement.no_bird:
+    elif not performance.no_bird:
         yield f"  All {unit} have {sought}, so there is no AUC and precision says nothing."
 
 
 def _false_alarms(summary: Summary) -> Iterator[str]:
     yield f"False alarms at threshold {summary.threshold:g}"
-    yield _row("Sound", "windows", "share flagged")
-    for label, alarms in sorted(summary.false_alarms.items(), key=lambda item: -item[1].flagged):
-        yield _row(one_line(label), str(alarms.windows), figure_text(alarms.flagged))
+    worst_first = sorted(summary.false_alarms.items(), key=lambda item: -item[1].flagged)
+    rows = ((label, alarms.windows, figure_text(alarms.flagged)) for label, alarms in worst_first)
+    yield from _columns([("Sound", "windows", "share flagged"), *rows])
 
 
 def _bird_labels(summary: Summary, sought: str) -> Iterator[str]:
@@ -159,10 +169,6 @@ def _bird_labels(summary: Summary, sought: str) -> Iterator[str]:
     more = f" and {len(labels) - _LABELS_SHOWN} more" if len(labels) > _LABELS_SHOWN else ""
     yield f"Timed labels taken for {sought}"
     yield textwrap.indent(textwrap.fill(", ".join(labels[:_LABELS_SHOWN]) + more, 76), "  ")
-
-
-def _row(name: str, first: str, second: str = "") -> str:
-    return f"  {name:<26}{first:>9}{second:>18}".rstrip()
 
 
 def figure_text(value: float) -> str:

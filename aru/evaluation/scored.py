@@ -9,10 +9,10 @@ import numpy as np
 from aru.audio.files import open_file
 from aru.audio.samples import check_channel
 from aru.audio.source import Source
-from aru.detectors.model import Model
 from aru.errors import AruError
 from aru.evaluation.metrics import Doubles
 from aru.labels.recording import LabelledRecording
+from aru.model.interface import Model
 from aru.pipeline.channels import ChannelStream
 from aru.pipeline.loop import Detector
 

@@ -6,10 +6,10 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
-from aru.detectors.model_file import ANY_BIRD
 from aru.errors import AruError
 from aru.labels.kinds import sound_kind_of
 from aru.labels.recording import Event, LabelledRecording
+from aru.model.model_file import ANY_BIRD
 
 Words = tuple[str, ...]
 
@@ -28,14 +28,16 @@ def about_targets(
     Names that the user has chosen must each match a label. Of a model's own, one is enough.
     """
     if not names or ANY_BIRD in map(str.lower, names):
-        return [each for each in recordings if not each.absent]
-    present = {sound.label for each in recordings for sound in _sounds(each) if sound.kind != "unknown"}
-    birds = {sound.label for each in recordings for sound in _sounds(each) if sound.kind == "bird"}
+        return [recording for recording in recordings if not recording.absent]
+    present = {
+        sound.label for recording in recordings for sound in _sounds(recording) if sound.kind != "unknown"
+    }
+    birds = {sound.label for recording in recordings for sound in _sounds(recording) if sound.kind == "bird"}
     matches = {name: _labels_of(name, list(present)) for name in names}
     wanted = {label for labels in matches.values() for label in labels}
     if not (wanted or are_chosen or any(birds)):
         log.warning(f"The labels name no species, so any bird in them is taken for '{', '.join(names)}'.")
-        return [each for each in recordings if not each.absent]
+        return [recording for recording in recordings if not recording.absent]
     if absent := ", ".join(f"'{name}'" for name, labels in matches.items() if not labels):
         if are_chosen or not wanted:
             listed = sorted(filter(None, present), key=lambda label: (label not in birds, label.casefold()))
@@ -75,7 +77,9 @@ def _relabelled(recording: LabelledRecording, wanted: set[str]) -> LabelledRecor
 
     sounds = [retold(sound) for sound in _sounds(recording)]
     if recording.events is not None:
-        return replace(recording, has_bird=any(each.kind == "bird" for each in sounds), events=tuple(sounds))
+        return replace(
+            recording, has_bird=any(sound.kind == "bird" for sound in sounds), events=tuple(sounds)
+        )
     return None if sounds[0].kind == "unknown" else replace(recording, has_bird=sounds[0].kind == "bird")
 
 

@@ -19,17 +19,17 @@ class Trials(NamedTuple):
 def window_trials(scored: Sequence[ScoredRecording]) -> Trials:
     """Every window with a sure truth, in the recordings that have timed labels."""
     truths, scores = [np.empty(0, np.int8)], [np.empty(0)]
-    for each in scored:
-        if each.recording.events is not None:
-            truth = window_truth(each.recording.events, each.spans_s)
+    for result in scored:
+        if result.recording.events is not None:
+            truth = window_truth(result.recording.events, result.spans_s)
             truths.append(truth[truth != UNSURE])
-            scores.append(each.scores[truth != UNSURE])
+            scores.append(result.scores[truth != UNSURE])
     return Trials(np.concatenate(truths), np.concatenate(scores))
 
 
 def clip_trials(scored: Sequence[ScoredRecording]) -> Trials:
     """The highest window of each recording that is labelled as a whole."""
-    clips = [each for each in scored if each.recording.events is None]
+    clips = [result for result in scored if result.recording.events is None]
     return Trials(
         np.array([clip.recording.has_bird for clip in clips], np.int8),
         np.array([clip.scores.max() for clip in clips], np.float64),

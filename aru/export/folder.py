@@ -9,20 +9,20 @@ from pathlib import Path
 
 from jinja2 import StrictUndefined, Template
 
-from aru.detectors.feature_settings import resampling_of
-from aru.detectors.kinds import kind_of
-from aru.detectors.loading import load_model, model_from, speech_model_for
-from aru.detectors.model import Model
-from aru.detectors.model_file import ModelFile, any_of
+from aru.config import SpeechMode
 from aru.errors import AruError
 from aru.export.c_source import NOTICE, GeneratedCode, definitions, header
 from aru.export.options import Codegen, ExportTarget
 from aru.export.resampling import listed, rates_with, resampler
 from aru.export.self_test import self_test
 from aru.export.shared import MARKS_NO_SPEECH, segments
-from aru.pipeline.speech import SpeechMode
+from aru.model.feature_settings import resampling_of
+from aru.model.interface import Model
+from aru.model.kinds import kind_of
+from aru.model.loading import load_model, model_from, speech_model_for
+from aru.model.model_file import ModelFile, any_of
 from aru.resources import shipped_folder
-from aru.results.text import cell, one_line
+from aru.text import cell, one_line
 
 FPU_NOTICE = "It needs a processor with a floating-point unit, and is some 10 times slower without one."
 

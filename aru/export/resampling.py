@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from aru.audio.resampling import SHORT_FILTER_SPAN, TAP_STEPS, Resampling, short_filter
 from aru.audio.windows import RATE_HZ
-from aru.detectors.spectrogram import FFT_SAMPLES, bins_between
 from aru.errors import AruError
 from aru.export.c_source import NOTICE, GeneratedCode
+from aru.model.spectrogram import FFT_SAMPLES, bins_between
 
 # Every export takes the first. The others cost flash, so they are added on request.
 USUAL_RATES_HZ, OTHER_RATES_HZ = (16_000, 32_000, 48_000), (24_000, 44_100, 96_000)

@@ -6,8 +6,8 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from aru.detectors.model import Model
 from aru.export.c_source import GeneratedCode
+from aru.model.interface import Model
 from aru.pipeline.scoring import score
 
 _LENGTH_S = 4
@@ -22,7 +22,7 @@ def self_test(model: Model, speech_model: Model | None, rates_hz: Sequence[int])
         heard = (
             score(speech_model, signal, rate_hz) if speech_model and speech_model is not model else windows
         )
-        scores += [(each.score, other.speech or 0) for each, other in zip(windows, heard, strict=True)]
+        scores += [(window.score, other.speech or 0) for window, other in zip(windows, heard, strict=True)]
     return GeneratedCode(macros={"TEST_S": _LENGTH_S}, tables={"test_scores": np.array(scores, np.float32)})
 
 

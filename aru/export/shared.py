@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aru.audio.windows import HOP_S
-from aru.detectors import spectrogram
-from aru.detectors.spectrogram import Framing
 from aru.export.c_source import GeneratedCode
+from aru.model import spectrogram
+from aru.model.spectrogram import Framing
 from aru.pipeline.padding import PADDING_HOPS
 from aru.pipeline.segments import MAX_SEGMENT_HOPS
 

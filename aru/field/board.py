@@ -7,10 +7,10 @@ import socket
 from contextlib import suppress
 from pathlib import Path
 
-from aru.field.config import StorageConfig
+from aru.config import StorageConfig
 from aru.field.logbook import Status
 from aru.results.opening import OutputError
-from aru.results.text import one_line
+from aru.text import one_line
 
 _HOMES_OF_DRIVES = tuple(map(Path, ("/media", "/run/media", "/mnt", "/Volumes")))
 
@@ -48,7 +48,7 @@ class Drive:
         self._mount = self._mount or mount
 
 
-class Beacon:
+class Heartbeat:
     """Signs of life for the watchdog and the LED. Both stop by themselves if the recorder does."""
 
     def __init__(self) -> None:

@@ -14,17 +14,16 @@ from aru.audio.dead_air import has_signal
 from aru.audio.microphone import Microphone, depth_of
 from aru.audio.samples import AudioFormat, Encoding, Samples, to_floats
 from aru.audio.source import Source
-from aru.detectors.loading import speech_model_for
+from aru.batch.space import reserve_bytes
+from aru.config import Config, SpeechMode
 from aru.errors import AruError
 from aru.field.board import Drive, board_name
 from aru.field.clock import Clock, clock_witness
-from aru.field.config import Config
 from aru.field.effort import Level
+from aru.model.loading import speech_model_for
 from aru.pipeline.channels import scored_channels
 from aru.pipeline.loop import Detector
-from aru.pipeline.speech import SpeechMode
 from aru.results.folder import OutputFolder
-from aru.results.space import reserve_bytes
 
 _USUAL_FORMAT = AudioFormat(48_000, 1, Encoding.PCM_16)
 _FAINT_DBFS = -85

@@ -57,7 +57,7 @@ class Minute:
         return self.seconds["heard"] > 0
 
 
-class Timesheet:
+class EffortLog:
     """Times are Unix times."""
 
     def __init__(self, now_s: float, clock: str) -> None:

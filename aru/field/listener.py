@@ -12,10 +12,10 @@ from aru.audio.samples import to_floats
 from aru.audio.source import Stopped
 from aru.errors import AruError
 from aru.field.clock import Clock
-from aru.field.effort import Timesheet
+from aru.field.effort import EffortLog
 from aru.field.logbook import Status
-from aru.field.schedule import Schedule
 from aru.pipeline.channels import scored_channels
+from aru.schedule import Schedule
 
 _RETRY_S = 2
 # The microphone is opened this long before it is due, so that a period is heard from its start.
@@ -41,7 +41,7 @@ class Listener:
         on_tick: Callable[[], None],
         on_correction: Callable[[float], None],
     ) -> None:
-        self.timesheet = Timesheet(clock.now_s() + clock.offset_s, clock.state)
+        self.effort_log = EffortLog(clock.now_s() + clock.offset_s, clock.state)
         self.status = Status("starting")
         # The last thing that went wrong, until sound is heard again.
         self.fault: AruError | None = None
@@ -79,7 +79,7 @@ class Listener:
 
     def stop(self) -> None:
         self._spend_unheard(self._clock.now_s(), self._fault_kind)
-        self.timesheet.close(self.timesheet.until_s, self._clock.state)
+        self.effort_log.close(self.effort_log.until_s, self._clock.state)
         self.status = Status("stopped", str(self.fault or ""))
 
     def _blocks_of_one_opening(self) -> Iterator[Block | None]:
@@ -108,23 +108,23 @@ class Listener:
     def _account(self, block: Block) -> bool:
         """Whether any channel that is scored holds sound."""
         channels = scored_channels(block.samples.shape[1], self._channel)
-        live = list(filter(has_signal, (to_floats(block.samples[:, each - 1]) for each in channels)))
+        live = list(filter(has_signal, (to_floats(block.samples[:, channel - 1]) for channel in channels)))
         has_sound = bool(live)
         end_s = block.end_s + self._clock.offset_s
         if block.overflowed:
-            if not self.timesheet.minute.overflows:
+            if not self.effort_log.minute.overflows:
                 log.warning("Sound was lost to an overflow. Lighten the load, or use a faster card.")
-            self.timesheet.minute.overflows += 1
+            self.effort_log.minute.overflows += 1
         if not self._announced or has_sound:
             self._announce(block)
         if has_sound:
-            self.timesheet.hear(end_s, block.end_s - block.start_s)
-            self.timesheet.minute.level.add(max(live, key=lambda mono: float(mono.var())))
+            self.effort_log.hear(end_s, block.end_s - block.start_s)
+            self.effort_log.minute.level.add(max(live, key=lambda mono: float(mono.var())))
             if self.fault:
                 log.info("Recording again, after a gap of %.0f s.", self._clock.now_s() - self._fault_began_s)
             self.fault, self._fault_kind, self.status = None, "", Status("recording")
         else:
-            self.timesheet.spend(end_s, "lost", "silent")
+            self.effort_log.spend(end_s, "lost", "silent")
         return has_sound
 
     def _announce(self, block: Block) -> None:
@@ -167,19 +167,19 @@ class Listener:
 
     def _follow_clock(self) -> bool:
         if change := self._clock.change():
-            self.timesheet.close(self.timesheet.until_s + change.step_s, self._clock.state)
+            self.effort_log.close(self.effort_log.until_s + change.step_s, self._clock.state)
             if change.corrects_earlier_times:
-                for minute in self.timesheet.closed:
+                for minute in self.effort_log.closed:
                     minute.start_s, minute.clock = minute.start_s + change.step_s, self._clock.state
                 self._on_correction(change.step_s)
         return bool(change)
 
     def _spend_unheard(self, until_s: float, fault: str) -> None:
-        timesheet, offset_s = self.timesheet, self._clock.offset_s
-        while timesheet.until_s < until_s + offset_s:
-            end_s = min(until_s + offset_s, math.floor(timesheet.until_s) + 1)
-            is_due = self._is_due((timesheet.until_s + end_s) / 2 - offset_s)
-            timesheet.spend(end_s, "lost" if is_due else "off", fault * is_due)
+        effort_log, offset_s = self.effort_log, self._clock.offset_s
+        while effort_log.until_s < until_s + offset_s:
+            end_s = min(until_s + offset_s, math.floor(effort_log.until_s) + 1)
+            is_due = self._is_due((effort_log.until_s + end_s) / 2 - offset_s)
+            effort_log.spend(end_s, "lost" if is_due else "off", fault * is_due)
 
     def _is_due(self, moment_s: float) -> bool:
         """A schedule on a wrong clock would miss the dawn."""

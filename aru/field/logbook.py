@@ -6,11 +6,12 @@ from collections import deque
 from dataclasses import dataclass
 from datetime import datetime
 
+from aru import text
+from aru.batch.run import Run
 from aru.field.clock import Clock
-from aru.field.effort import Minute, Timesheet
-from aru.results import disk, text
+from aru.field.effort import EffortLog, Minute
+from aru.results import disk
 from aru.results.records import Effort, Notice
-from aru.results.run import Run
 
 _DRAFT_S = 4
 STATUS_S = 60
@@ -39,7 +40,7 @@ class NoticeQueue(logging.Handler):
 
     def retime(self) -> None:
         """By the clock as it is now."""
-        self.unwritten = deque((self._timed(*each) for each in self.unwritten), _MAX_UNWRITTEN_EVENTS)
+        self.unwritten = deque((self._timed(*row) for row in self.unwritten), _MAX_UNWRITTEN_EVENTS)
 
     def _timed(self, moment_s: float, notice: Notice) -> tuple[float, Notice]:
         when = text.timestamp(self._clock.local(moment_s + self._clock.offset_s))
@@ -53,27 +54,27 @@ class Logbook:
         self._drafted_s = self._status_s = clock.now_s()
         self._status: Status | None = None
 
-    def write(self, timesheet: Timesheet, events: NoticeQueue, status: Status) -> None:
+    def write(self, effort_log: EffortLog, events: NoticeQueue, status: Status) -> None:
         """Cheap to call often: it touches the card only when something is due."""
         now_s = self._clock.now_s()
-        if now_s - self._drafted_s >= _DRAFT_S or timesheet.closed or events.unwritten:
+        if now_s - self._drafted_s >= _DRAFT_S or effort_log.closed or events.unwritten:
             self._drafted_s = now_s
-            self._write_rows(timesheet, events)
+            self._write_rows(effort_log, events)
         if status != self._status or now_s - self._status_s >= STATUS_S:
             self._status, self._status_s = status, now_s
-            self._write_status(status, timesheet)
+            self._write_status(status, effort_log)
 
-    def _write_rows(self, timesheet: Timesheet, events: NoticeQueue) -> None:
+    def _write_rows(self, effort_log: EffortLog, events: NoticeQueue) -> None:
         store, microphone = self._run.store, self._run.microphone
-        for minute in timesheet.closed:
+        for minute in effort_log.closed:
             store.ledger.add(self._row(minute))
-        if timesheet.minute.is_drafted:
-            store.ledger.add(self._row(timesheet.minute)._replace(is_open=1))
+        if effort_log.minute.is_drafted:
+            store.ledger.add(self._row(effort_log.minute)._replace(is_open=1))
         for _, notice in events.unwritten:
             timestamp = microphone.true_timestamp(datetime.fromisoformat(notice.timestamp))
             store.ledger.add(notice._replace(recording=microphone.recording, timestamp=timestamp))
         store.commit(is_synced=True)
-        timesheet.closed.clear()
+        effort_log.closed.clear()
         events.unwritten.clear()
         store.publish()
 
@@ -96,12 +97,12 @@ class Logbook:
             clock=minute.clock,
         )
 
-    def _write_status(self, status: Status, timesheet: Timesheet) -> None:
+    def _write_status(self, status: Status, effort_log: EffortLog) -> None:
         totals = self._run.totals
         content = {
             "state": status.state,
             "message": status.message,
-            "updated": text.timestamp(self._clock.local(timesheet.until_s)),
+            "updated": text.timestamp(self._clock.local(effort_log.until_s)),
             "clock": self._clock.state,
             "recorder": self._run.microphone.place.recorder,
             "site": self._run.microphone.place.site,

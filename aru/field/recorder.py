@@ -8,18 +8,19 @@ from pathlib import Path
 
 from aru.audio.microphone import Microphone
 from aru.audio.source import Source, Stopped
+from aru.batch.accounts import Totals
+from aru.batch.run import Run, open_run
+from aru.batch.settings import RunSettings
+from aru.batch.writer import ProgressEvent
+from aru.config import Config
 from aru.errors import AruError
-from aru.field.board import Beacon, Drive, board_name
+from aru.field.board import Drive, Heartbeat, board_name
 from aru.field.clock import Clock
-from aru.field.config import Config
 from aru.field.listener import Listener
 from aru.field.logbook import Logbook, NoticeQueue, Status
 from aru.field.takes import TakeSplitter
 from aru.pipeline.loop import Detector
-from aru.results.accounts import Totals
 from aru.results.opening import OutputError
-from aru.results.run import Run, open_run
-from aru.results.writer import ProgressEvent
 
 
 class Recorder:
@@ -44,7 +45,7 @@ class Recorder:
         self._scores = scores
         self._max_bits = wanted.max_bits
         self._settings = replace(
-            config.run_settings(scores, is_live=True, deployments=deployments),
+            RunSettings.of(config, scores, is_live=True, deployments=deployments),
             recorder=config.name or board_name(),
             audit_share=config.storage.microphone_audit_share,
         )
@@ -60,7 +61,7 @@ class Recorder:
             on_correction=self._note_correction,
         )
         self._drive = Drive(config.storage)
-        self._beacon = Beacon()
+        self._heartbeat = Heartbeat()
         self._events = NoticeQueue(self._clock)
         self._counted_kept_s = self._counted_muted_s = 0.0
         self._card: tuple[Run, Logbook] | None = None
@@ -95,7 +96,7 @@ class Recorder:
         ):
             # The ledger keeps the deployments, so a later try need not find their file.
             self._settings = replace(self._settings, deployments=None)
-            microphone = run.add_microphone(self._clock.local(self._listener.timesheet.until_s))
+            microphone = run.add_microphone(self._clock.local(self._listener.effort_log.until_s))
             self._recording_ids.append(microphone.id)
             self._card = run, Logbook(run, self._clock)
             try:
@@ -107,37 +108,37 @@ class Recorder:
                 self._tick()
             finally:
                 self._card = None
-                self._listener.timesheet.forget_drafted()
+                self._listener.effort_log.forget_drafted()
                 if self._scores and self.totals.duration_s:
                     next_scores = self._scores.with_stem(f"{self._scores.stem}+{run.number}")
                     self._settings = replace(self._settings, scores=next_scores)
 
     def _show_life(self) -> None:
         """Rebuilding a season's ledger can take longer than the watchdog waits."""
-        self._beacon.show(self._listener.status, self._clock.now_s())
+        self._heartbeat.show(self._listener.status, self._clock.now_s())
 
     def _note_correction(self, step_s: float) -> None:
         """The ledger waits for the next tick, by when the take that the step ended is in it."""
         self._events.retime()
-        for each in self._recording_ids:
-            self._corrections_s[each] = self._corrections_s.get(each, 0) + step_s
+        for number in self._recording_ids:
+            self._corrections_s[number] = self._corrections_s.get(number, 0) + step_s
 
     def _count_totals(self) -> None:
-        minute, totals = self._listener.timesheet.minute, self.totals
+        minute, totals = self._listener.effort_log.minute, self.totals
         if self._settings.clips != "none":
             minute.kept_s += totals.kept_s - self._counted_kept_s
         minute.muted_s += totals.muted_s - self._counted_muted_s
         self._counted_kept_s, self._counted_muted_s = totals.kept_s, totals.muted_s
 
     def _tick(self) -> None:
-        timesheet, status = self._listener.timesheet, self._listener.status
+        effort_log, status = self._listener.effort_log, self._listener.status
         if self._card:
             run, logbook = self._card
             while self._corrections_s:
                 run.correct_clock(*self._corrections_s.popitem(), self._clock.state)
             if run.space.is_full and status.state == "recording":
                 status = Status("full", "The disk is nearly full. Detections are logged without their audio.")
-                timesheet.minute.fault = timesheet.minute.fault or "full"
+                effort_log.minute.fault = effort_log.minute.fault or "full"
             self._count_totals()
-            logbook.write(timesheet, self._events, status)
-        self._beacon.show(status, self._clock.now_s())
+            logbook.write(effort_log, self._events, status)
+        self._heartbeat.show(status, self._clock.now_s())

@@ -11,8 +11,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from aru.config import read_config
 from aru.field.clock import clock_witness
-from aru.field.config import read_config
 from aru.field.logbook import STATUS_S
 from aru.results.folder import OutputFolder
 

@@ -35,7 +35,9 @@ class TakeSplitter:
             return None
         self._breaks += block.overflowed
         # Only ever wider: silence looks like 16 bits on any device.
-        self._encoding = max(self._encoding, depth_of(block.samples), key=lambda each: each.width_bytes)
+        self._encoding = max(
+            self._encoding, depth_of(block.samples), key=lambda encoding: encoding.width_bytes
+        )
         return self._breaks, AudioFormat(block.rate_hz, block.samples.shape[1], self._encoding)
 
     def _source(self, audio: AudioFormat, blocks: Iterator[Block]) -> Source:

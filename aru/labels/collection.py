@@ -35,15 +35,15 @@ def read_labelled(
     seen: set[Path] = set()
     for path in paths:
         recordings, audio = _read_path(path, for_targets)
-        seen.update(each.resolve() for each in audio)
-        for recording in sorted(recordings, key=lambda each: each.path):
+        seen.update(file.resolve() for file in audio)
+        for recording in sorted(recordings, key=lambda recording: recording.path):
             key = recording.path.resolve()
             by_path[key] = _merged(by_path[key], recording) if key in by_path else recording
     if unlabelled := seen - by_path.keys():
         log.warning(
             "Recordings left out for want of labels: %d, such as %s.", len(unlabelled), min(unlabelled)
         )
-    recordings = [replace(each, group=each.group or str(key)) for key, each in by_path.items()]
+    recordings = [replace(labelled, group=labelled.group or str(key)) for key, labelled in by_path.items()]
     chosen = recordings if split is None else _in_split(recordings, split.lower())
     _name_other_sounds(chosen)
     return chosen
@@ -116,8 +116,10 @@ def _in_split(recordings: list[LabelledRecording], split: str) -> list[LabelledR
     if recordings and not chosen:
         splits = ", ".join(sorted({recording.split for recording in recordings}))
         raise AruError(f"No recording is in the split '{split}'. Choose one of: {splits}.")
-    if strays := [each for each in recordings if each.split not in ("", split, *_USUAL_SPLITS)]:
-        splits = _counted("" if each.split == UNASSIGNED else each.split for each in strays)
+    if strays := [
+        recording for recording in recordings if recording.split not in ("", split, *_USUAL_SPLITS)
+    ]:
+        splits = _counted("" if stray.split == UNASSIGNED else stray.split for stray in strays)
         log.warning(
             "Recordings left out because their split is neither train nor test: %s, such as %s.",
             splits,

@@ -77,7 +77,9 @@ def _tasks_in(folder: Path) -> list[Task]:
 
 
 def _queried(events: list[Event], kind: SoundKind) -> list[Span]:
-    return sorted((each.start_s, each.end_s) for each in events if (each.label, each.kind) == (QUERY, kind))
+    return sorted(
+        (event.start_s, event.end_s) for event in events if (event.label, event.kind) == (QUERY, kind)
+    )
 
 
 def holds_tasks(path: Path) -> bool:
@@ -94,9 +96,9 @@ def read_training_set(folder: Path) -> list[LabelledRecording]:
             # A row that is POS for one class is UNK for most others.
             known = {(event.start_s, event.end_s) for event in events if event.kind == "bird"}
             marked = [
-                each for each in events if each.kind == "bird" or (each.start_s, each.end_s) not in known
+                event for event in events if event.kind == "bird" or (event.start_s, event.end_s) not in known
             ]
-            if marked and not any(each.label == QUERY for each in marked):
+            if marked and not any(event.label == QUERY for event in marked):
                 recordings.append(timed_recording(_audio(name, table), marked))
     return recordings
 

@@ -35,17 +35,17 @@ def in_folds(recordings: Sequence[LabelledRecording], count: int, seed: int) -> 
     Groups are divided only if one of them holds the whole of a class.
     """
     groups = _shuffled_groups(recordings, seed)
-    holding = Counter(has_bird for group in groups for has_bird in {each.has_bird for each in group})
+    holding = Counter(has_bird for group in groups for has_bird in {member.has_bird for member in group})
     if 1 in holding.values():
         groups = [[recording] for group in groups for recording in group]
     folds: list[Group] = [[] for _ in range(count)]
     counts = [Counter[bool]() for _ in folds]
     for group in sorted(groups, key=len, reverse=True):
-        classes = Counter(each.has_bird for each in group)
+        classes = Counter(member.has_bird for member in group)
         totals = sum(counts, Counter[bool]())
-        alike = [sum(own[each] * classes[each] for each in classes) for own in counts]
+        alike = [sum(own[kind] * classes[kind] for kind in classes) for own in counts]
         # A class that lies in one fold alone is spread first, or the trial without that fold would lack it.
-        is_only = [any(0 < own[each] == totals[each] for each in classes) for own in counts]
+        is_only = [any(0 < own[kind] == totals[kind] for kind in classes) for own in counts]
         least = min(range(count), key=lambda index: (is_only[index], alike[index], len(folds[index])))
         folds[least] += group
         counts[least] += classes
@@ -58,19 +58,19 @@ def _group_of(recording: LabelledRecording) -> str:
 
 def _shuffled_groups(recordings: Sequence[LabelledRecording], seed: int) -> list[Group]:
     groups = defaultdict(list)
-    for recording in sorted(recordings, key=lambda each: each.path):
+    for recording in sorted(recordings, key=lambda recording: recording.path):
         groups[_group_of(recording)].append(recording)
 
     def lot(group: Group) -> bytes:
         # File names alone, so that moving the data changes nothing.
-        return hashlib.sha256(ascii((seed, min(each.path.name for each in group))).encode()).digest()
+        return hashlib.sha256(ascii((seed, min(member.path.name for member in group))).encode()).digest()
 
     return sorted(groups.values(), key=lot)
 
 
 def _classes(group: Group) -> frozenset[Hashable]:
     return frozenset(
-        each for member in group for each in (member.has_bird, (member.has_bird, member.events is None))
+        trait for member in group for trait in (member.has_bird, (member.has_bird, member.events is None))
     )
 
 
@@ -93,12 +93,12 @@ def _leading(stratum: list[Group], share: float) -> list[Group]:
 
 def _add_missing_classes(groups: list[Group], held: set[str]) -> None:
     """With few groups, a class can be spread over strata that are each too small to divide."""
-    in_held = {each for group in groups if _group_of(group[0]) in held for each in _classes(group)}
+    in_held = {kind for group in groups if _group_of(group[0]) in held for kind in _classes(group)}
     rest = [group for group in groups if _group_of(group[0]) not in held]
-    in_rest = Counter(each for group in rest for each in _classes(group))
+    in_rest = Counter(kind for group in rest for kind in _classes(group))
     for group in rest:
         classes = _classes(group)
-        if classes - in_held and all(in_rest[each] > 1 for each in classes):
+        if classes - in_held and all(in_rest[kind] > 1 for kind in classes):
             held.add(_group_of(group[0]))
             in_held |= classes
             in_rest.subtract(classes)

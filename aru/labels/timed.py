@@ -3,17 +3,19 @@
 import logging
 import math
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from aru.audio.files import open_file
 from aru.errors import AruError
-from aru.labels.audacity import read_audacity
 from aru.labels.birdnet import read_birdnet
+from aru.labels.dcase import read_events
 from aru.labels.folder import Folder, is_audio, recording_beside
-from aru.labels.raven import is_named_after, read_raven
-from aru.labels.recording import MIN_BIRD_S, Event, LabelledRecording, timed_recording
+from aru.labels.recording import MIN_BIRD_S, Event, LabelledRecording, in_order, timed_recording
+from aru.labels.selections import is_named_after, read_audacity, read_raven
 from aru.labels.table import WrongTable
 
 _RAVEN_NAME = re.compile(r"(?i)\.(selections|birdnet\.selection\.table)\.txt$")
@@ -103,7 +105,7 @@ def _recording(written: str, table: Path, folder: Folder, is_only: bool) -> Path
     if not written:
         # Raven puts the table's own name after the recording's, and either may have dots in it.
         names = (name.rsplit(".", dots)[0] for dots in range(name.count(".") + 1))
-        path = next(filter(None, (_audio_called(each, table, folder) for each in names)), None)
+        path = next(filter(None, (_audio_called(name, table, folder) for name in names)), None)
     elif is_only and is_named_after(table, written):
         # The path that it gives is out of date once the folder has been copied or renamed.
         path = recording_beside(table, PureWindowsPath(written)) or folder.find(written, table)
@@ -112,3 +114,33 @@ def _recording(written: str, table: Path, folder: Folder, is_only: bool) -> Path
     if path is None:
         raise AruError(f"{table} labels the recording '{name}', which is not there. Put it beside the table.")
     return path
+
+
+def read_examples(table: Path, audio: Path) -> list[Event]:
+    if not table.is_file() or is_audio(table):
+        raise AruError(f"{table} is not a label file. Give the recording first, and then its labels.")
+    return in_order(_of_recording(_events_by_file(table), table, audio))
+
+
+def _events_by_file(table: Path) -> Mapping[str, list[Event]]:
+    for read in (read_events, partial(read_raven, is_vouched_for=True), read_birdnet):
+        with suppress(WrongTable):
+            return read(table)
+    return {"": read_audacity(table)}
+
+
+def _of_recording(events_by_file: Mapping[str, list[Event]], table: Path, audio: Path) -> list[Event]:
+    """The events of that recording.
+
+    A table of only one is taken at the user's word, since files get renamed and converted.
+    """
+    if len(events_by_file) <= 1:
+        return next(iter(events_by_file.values()), [])
+    named = [
+        name for name in events_by_file if PureWindowsPath(name).stem.casefold() == audio.stem.casefold()
+    ]
+    if len(named) != 1:
+        raise AruError(
+            f"{table} labels several recordings, and not one alone is {audio.name}. Check its names."
+        )
+    return events_by_file[named[0]]

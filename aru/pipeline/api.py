@@ -14,14 +14,14 @@ import numpy as np
 from aru.audio.files import open_file
 from aru.audio.samples import MAX_RATE_HZ, MIN_RATE_HZ, Samples, check_channel
 from aru.audio.source import Source
-from aru.detectors.loading import load_model
-from aru.detectors.model import Model
+from aru.config import SpeechMode
 from aru.errors import AruError
+from aru.model.interface import Model
+from aru.model.loading import load_model
 from aru.pipeline.channels import CallFilter, ChannelStream
 from aru.pipeline.loop import Detector
 from aru.pipeline.scoring import Window
-from aru.pipeline.segments import Ended, Kept
-from aru.pipeline.speech import SpeechMode
+from aru.pipeline.segments import SegmentAudio, SegmentEnd
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,10 +127,10 @@ def _segments(
         rate_hz, pieces, muted_frames = opened.format.rate_hz, [], 0
         for event in detector.listen(opened, speech=speech):
             match event:
-                case Kept(samples=samples, is_muted=is_muted):
+                case SegmentAudio(samples=samples, is_muted=is_muted):
                     pieces.append(samples)
                     muted_frames += len(samples) * is_muted
-                case Ended(start_s, end_s, best, label=label, channel=best_channel):
+                case SegmentEnd(start_s, end_s, best, label=label, channel=best_channel):
                     time, audio = opened.time_at(start_s), np.concatenate(pieces)
                     label = label or detector.model.file.label
                     muted_s = muted_frames / rate_hz

@@ -10,7 +10,7 @@ from aru.audio.dead_air import DeadAir
 from aru.audio.samples import Samples
 from aru.audio.source import Portion
 from aru.audio.windows import HOP_S
-from aru.detectors.model import SPEECH_THRESHOLD, Call, Model
+from aru.model.interface import SPEECH_THRESHOLD, Call, Model
 from aru.pipeline.scoring import ScoreStream, Window
 from aru.pipeline.speech import with_speech
 
@@ -49,29 +49,29 @@ class ChannelStream:
         self._speech_threshold = float(speech_model.file.settings[SPEECH_THRESHOLD]) if speech_model else None
         self._first = channel or 1
         model = with_speech(model, speech_model)
-        self._lanes = {self._first: _Lane(ScoreStream(model, rate_hz))}
+        self._scorers = {self._first: _ChannelScorer(ScoreStream(model, rate_hz))}
         # Beside a chosen channel, the others matter only for speech.
         self._others_model = speech_model if channel else model
-        self._unscored = [each for each in range(1, channels + 1) if each != self._first]
+        self._unscored = [other for other in range(1, channels + 1) if other != self._first]
         self._given_windows = self._frames = 0
         # The end of what has come so far, while any channel is unscored.
         self._recent: list[Samples] = []
 
     def push(self, block: Samples) -> tuple[list[Portion], list[JudgedWindow]]:
         portions = self.dead_air.push(block)
-        for channel, lane in self._lanes.items():
-            lane.push(block[:, channel - 1])
+        for channel, scorer in self._scorers.items():
+            scorer.push(block[:, channel - 1])
         if self._unscored and self._others_model:
             self._begin_others(block, self._others_model)
         return portions, self._ready()
 
     def finish(self) -> tuple[list[Portion], list[JudgedWindow]]:
         portions = self.dead_air.finish()
-        for channel, lane in self._lanes.items():
-            lane.finish()
+        for channel, scorer in self._scorers.items():
+            scorer.finish()
             if channel != self._first:
                 # A channel that began later can round to one window fewer. In doubt, it is muted.
-                lane.windows.append(Window(0, 0, 0))
+                scorer.windows.append(Window(0, 0, 0))
         return portions, self._ready()
 
     def _begin_others(self, block: Samples, model: Model) -> None:
@@ -81,28 +81,30 @@ class ChannelStream:
             samples = block[:, channel - 1]
             if (is_new := (samples != block[:, self._first - 1]) & (samples != 0)).any():
                 frame = self._frames - len(block) + int(is_new.argmax())
-                self._lanes[channel] = self._begin(model, channel, frame)
-        self._unscored = [channel for channel in self._unscored if channel not in self._lanes]
+                self._scorers[channel] = self._begin(model, channel, frame)
+        self._unscored = [channel for channel in self._unscored if channel not in self._scorers]
         while sum(map(len, self._recent[1:])) >= (_LEAD_S + 1) * self._rate_hz:
             del self._recent[0]
 
-    def _begin(self, model: Model, channel: int, frame: int) -> "_Lane":
+    def _begin(self, model: Model, channel: int, frame: int) -> "_ChannelScorer":
         """Start scoring a channel a little before `frame`.
 
         The start depends on nothing else, so the size of the blocks changes no score.
         """
         start_s = max(0, int(frame // self._rate_hz) - _LEAD_S)
         first_window = max(0, int(frame / (self._rate_hz * HOP_S)) - 1)
-        lane = _Lane(ScoreStream(model, self._rate_hz), start_s, first_window - round(start_s / HOP_S))
-        lane.windows += [None] * (first_window - self._given_windows)
+        scorer = _ChannelScorer(
+            ScoreStream(model, self._rate_hz), start_s, first_window - round(start_s / HOP_S)
+        )
+        scorer.windows += [None] * (first_window - self._given_windows)
         heard = np.concatenate([block[:, channel - 1] for block in self._recent])
-        lane.push(heard[int(start_s * self._rate_hz) - (self._frames - len(heard)) :])
-        return lane
+        scorer.push(heard[int(start_s * self._rate_hz) - (self._frames - len(heard)) :])
+        return scorer
 
     def _ready(self) -> list[JudgedWindow]:
         judged, live_hops = [], self.dead_air.live
-        while all(lane.windows for lane in self._lanes.values()):
-            taken = ((channel, lane.windows.popleft()) for channel, lane in self._lanes.items())
+        while all(scorer.windows for scorer in self._scorers.values()):
+            taken = ((channel, scorer.windows.popleft()) for channel, scorer in self._scorers.items())
             windows = {channel: window for channel, window in taken if window}
             # A window is two hops, and the last may be less.
             live = {*live_hops.popleft(), *(live_hops[0] if live_hops else ())}
@@ -118,7 +120,9 @@ class ChannelStream:
         if len(windows) == 1 == rivals[0]:
             return best
         found = (replace(call, channel=channel) for channel in rivals for call in windows[channel].calls)
-        speech = max((each.speech for each in windows.values() if each.speech is not None), default=None)
+        speech = max(
+            (window.speech for window in windows.values() if window.speech is not None), default=None
+        )
         return Window(first.start_s, first.end_s, best.score, best.label, tuple(found), speech, rivals[0])
 
     def _has_speech(self, windows: dict[int, Window]) -> bool:
@@ -156,7 +160,7 @@ class CallFilter:
         return not is_repeat
 
 
-class _Lane:
+class _ChannelScorer:
     """One channel's windows, with None for those before it was scored."""
 
     def __init__(self, stream: ScoreStream, start_s: float = 0, lead_windows: int = 0) -> None:

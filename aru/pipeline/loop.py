@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from aru.audio.dead_air import Health
 from aru.audio.samples import Samples, check_channel
 from aru.audio.source import Portion, Source
-from aru.detectors.model import Model
+from aru.config import SpeechMode
 from aru.errors import AruError
+from aru.model.interface import Model
 from aru.pipeline.channels import CallFilter, ChannelStream, JudgedWindow
 from aru.pipeline.replay import ReplayStream
 from aru.pipeline.scoring import Window
-from aru.pipeline.segments import Ended, Kept, Muted, Segmenter
-from aru.pipeline.speech import SpeechMode, speech_model_of
+from aru.pipeline.segments import Muted, SegmentAudio, SegmentEnd, Segmenter
+from aru.pipeline.speech import speech_model_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,7 @@ class Scored:
     verdict: JudgedWindow
 
 
-LoopEvent = Heard | Portion | Scored | Kept | Muted | Ended | Health
+LoopEvent = Heard | Portion | Scored | SegmentAudio | Muted | SegmentEnd | Health
 
 
 class Detector:

@@ -12,7 +12,7 @@ from aru.audio.dead_air import DeadAir
 from aru.audio.samples import Samples
 from aru.audio.source import Portion, Source
 from aru.audio.windows import HOP_S, WINDOW_S
-from aru.detectors.model import Call
+from aru.model.interface import Call
 from aru.pipeline.channels import JudgedWindow, scored_channels
 from aru.pipeline.scoring import Window
 
@@ -82,4 +82,4 @@ def _unpack(packed: bytes) -> Iterator[JudgedWindow]:
         score, channel, is_speech, size = _VERDICT.unpack_from(content, position)
         position += _VERDICT.size + size
         label, *calls = json.loads(content[position - size : position]) if size else [""]
-        yield Window(0, 0, score, label, tuple(Call(*each) for each in calls), channel=channel), is_speech
+        yield Window(0, 0, score, label, tuple(Call(*call) for call in calls), channel=channel), is_speech

@@ -8,8 +8,8 @@ from aru.audio.files import open_file
 from aru.audio.resampling import Resampling, ToModelRate
 from aru.audio.samples import Samples, channel_of
 from aru.audio.windows import HOP_S, WINDOW_S, Floats
-from aru.detectors.feature_settings import resampling_of
-from aru.detectors.model import Call, Model, Verdict, verdict_of
+from aru.model.feature_settings import resampling_of
+from aru.model.interface import Call, Model, Verdict, verdict_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,7 +28,7 @@ _AUDIT_HOPS = round(AUDIT_STRETCH_S / HOP_S)
 
 
 @dataclass(frozen=True, slots=True)
-class Kept:
+class SegmentAudio:
     """More audio for the segment that began at `start_s`, with that segment's best window so far."""
 
     start_s: float
@@ -50,7 +50,7 @@ class Muted:
 
 
 @dataclass(frozen=True, slots=True)
-class Ended:
+class SegmentEnd:
     """A segment is whole: it is all the audio kept since the one before."""
 
     start_s: float
@@ -86,7 +86,7 @@ class Segmenter:
         # Whether there is speech in the windows that cover the hop to be decided, and then those in its
         # padding.
         self._speech = deque([False] * (WINDOW_HOPS + PADDING_HOPS), WINDOW_HOPS + PADDING_HOPS)
-        self._open: Ended | None = None
+        self._open: SegmentEnd | None = None
         self._open_hops = 0
 
     def hear(self, block: Samples) -> None:
@@ -95,7 +95,7 @@ class Segmenter:
 
     def judge(
         self, score: float | None, label: str = "", is_speech: bool = False, channel: int = 1
-    ) -> Iterator[Kept | Muted | Ended]:
+    ) -> Iterator[SegmentAudio | Muted | SegmentEnd]:
         """Take the next window's score, or None if there is no window."""
         self._in_reach.append((-1.0 if score is None else score, label, channel))
         self._speech.append(is_speech)
@@ -114,16 +114,16 @@ class Segmenter:
         if not goes_on or (self._open_hops >= MAX_SEGMENT_HOPS and self._can_cut(pieces, is_audit)):
             yield from self._close()
         if pieces and (is_flagged or is_audit):
-            so_far = self._open or Ended(start_s, start_s, 0.0, is_audit, label, channel)
+            so_far = self._open or SegmentEnd(start_s, start_s, 0.0, is_audit, label, channel)
             if best <= so_far.score:
                 best, label, channel = so_far.score, so_far.label, so_far.channel
             end_s = self._decided_frames / self._rate_hz
-            self._open = Ended(so_far.start_s, end_s, best, is_audit, label, channel)
+            self._open = SegmentEnd(so_far.start_s, end_s, best, is_audit, label, channel)
             self._open_hops += 1
             for piece in pieces:
-                yield Kept(so_far.start_s, best, piece, is_audit, label, is_muted, channel)
+                yield SegmentAudio(so_far.start_s, best, piece, is_audit, label, is_muted, channel)
 
-    def finish(self) -> Iterator[Kept | Muted | Ended]:
+    def finish(self) -> Iterator[SegmentAudio | Muted | SegmentEnd]:
         while self._undecided:
             # Resampling can round away the last few frames. They share the last window's verdict.
             yield from self.judge(None, is_speech=self._speech[-1])
@@ -145,7 +145,7 @@ class Segmenter:
             self._decided_frames += len(pieces[-1])
         return pieces
 
-    def _close(self) -> Iterator[Ended]:
+    def _close(self) -> Iterator[SegmentEnd]:
         if self._open:
             yield self._open
         self._open, self._open_hops = None, 0

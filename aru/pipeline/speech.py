@@ -2,14 +2,12 @@
 
 from collections import deque
 from collections.abc import Sequence
-from typing import Literal
 
 from aru.audio.windows import Floats
-from aru.detectors.loading import speech_model_for
-from aru.detectors.model import Model, Scorer, Verdict, verdict_of
+from aru.config import SpeechMode
 from aru.errors import AruError
-
-SpeechMode = Literal["mute", "keep"]
+from aru.model.interface import Model, Scorer, Verdict, verdict_of
+from aru.model.loading import speech_model_for
 
 
 def speech_model_of(model: Model, speech: SpeechMode) -> Model | None:

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from aru.errors import AruError
+from aru.errors import AruError, Notes
 from aru.labels.marks import WINDOW_ID
 from aru.labels.table import read_table
 from aru.results.folder import OutputFolder
-from aru.results.notes import Notes
 from aru.results.records import Recording, parse_time
-from aru.results.text import unguarded
 from aru.survey.audit.sampling import context_of
 from aru.survey.records import ClipFile
+from aru.text import unguarded
 
 RecordingsByFile = Mapping[tuple[Path, str], Sequence[Recording]]
 
@@ -63,7 +62,7 @@ def _windows_of(folder: OutputFolder, recordings: RecordingsByFile, notes: Notes
             continue
         # Cards that were read from one mount share their names, and so do a microphone's runs.
         namesakes = recordings.get((folder.path, row.text("file")), [])
-        sites = {each.place.site or each.place.recorder for each in namesakes}
+        sites = {namesake.place.site or namesake.place.recorder for namesake in namesakes}
         is_timed = len(namesakes) == 1 and namesakes[0].source != "microphone"
         time = parse_time(namesakes[0].timestamp_at(row.seconds("start_s"))) if is_timed else None
         path = folder.path / row.text("clip")

@@ -9,7 +9,7 @@ from statistics import median_low
 
 from aru.results.records import AUDIT_LABEL
 from aru.survey.clock import DAY_S, HOUR_S, elapsed_s, wall_day
-from aru.survey.records import Finding, Stretch
+from aru.survey.records import PlacedDetection, Stretch
 
 MIN_LIVE_GAP_S = 300
 # Files do not say what their schedule was. A daily one may follow the sun, or a clock that changes.
@@ -67,12 +67,12 @@ class StationAccount:
     _last_heard_by_day: dict[int, datetime] = field(default_factory=dict)
     _last_found_by_day: dict[int, datetime] = field(default_factory=dict)
 
-    def add_finding(self, finding: Finding) -> None:
-        self.clip_bytes += finding.clip.size_bytes if finding.clip else 0
-        if finding.label != AUDIT_LABEL:
+    def add_finding(self, detection: PlacedDetection) -> None:
+        self.clip_bytes += detection.clip.size_bytes if detection.clip else 0
+        if detection.label != AUDIT_LABEL:
             self.detections += 1
-            if finding.time and not finding.is_unverified:
-                _keep_latest(self._last_found_by_day, wall_day(finding.time), finding.time)
+            if detection.time and not detection.is_unverified:
+                _keep_latest(self._last_found_by_day, wall_day(detection.time), detection.time)
 
     def add_stretch(self, stretch: Stretch) -> None:
         """Add to the totals. A microphone's minutes must come in the order of its log."""
@@ -164,7 +164,7 @@ class StationAccount:
 
     def _breaks(self) -> Iterator[EffortSpan]:
         latest: EffortSpan | None = None
-        for span in sorted(self._spans, key=lambda each: each.start_s):
+        for span in sorted(self._spans, key=lambda span: span.start_s):
             if latest and (missing_s := span.start_s - latest.end_s - latest.then_unverified_s) > 0:
                 is_live = latest.is_live and span.is_live
                 yield EffortSpan(latest.end, missing_s, is_live, "not running" if is_live else _NO_FILES)
@@ -173,7 +173,7 @@ class StationAccount:
 
     def _patience_s(self) -> float:
         """How long it may go unheard: over a day, or half as long again as its files' usual break."""
-        breaks_s = [each.length_s for each in self._breaks() if not each.is_live]
+        breaks_s = [pause.length_s for pause in self._breaks() if not pause.is_live]
         usual_s = median_low(breaks_s) if len(breaks_s) >= _BREAKS_THAT_SHOW_A_SCHEDULE else 0
         return max(MIN_BREAK_S, 1.5 * usual_s)
 
@@ -189,7 +189,7 @@ class StationAccount:
 def storage_bytes(accounts: Iterable[StationAccount]) -> tuple[float, float]:
     """The bytes that keeping everything would take, and those of the clips, where both are known."""
     known = [account for account in accounts if account.size_bytes]
-    return sum(each.size_bytes for each in known), sum(each.clip_bytes for each in known)
+    return sum(stretch.size_bytes for stretch in known), sum(stretch.clip_bytes for stretch in known)
 
 
 def _keep_latest(by_day: dict[int, datetime], day: int, time: datetime) -> None:

@@ -9,18 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from aru.detectors.model_file import ANY_BIRD
 from aru.labels.kinds import sound_kind_of
 from aru.labels.marks import DRAWN
+from aru.model.model_file import ANY_BIRD
 from aru.report.drawn import WindowToMark
-from aru.report.previews import COPIES, PICTURES, Preview
+from aru.report.previews import COPIES, PICTURES, SETTINGS, Preview
 from aru.report.season import Season
-from aru.report.spectrogram import SETTINGS
 from aru.results.records import AUDIT_LABEL
 from aru.survey.activity import Activity
 from aru.survey.audit.sampling import CONTEXT_S
 from aru.survey.clock import HOUR_S, on_clock_of, sunrise_and_sunset, wall_day, wall_s
-from aru.survey.records import Finding, HourlySeconds, Station
+from aru.survey.records import HourlySeconds, PlacedDetection, Station
 
 
 class Choice(NamedTuple):
@@ -48,43 +47,46 @@ def choices_for(label: str) -> list[Choice]:
 
 
 def payload(season: Season, previews: Mapping[str, Preview], out: Path) -> dict[str, object]:
-    findings = season.findings
+    detections = season.detections
     numbers = {station: number for number, station in enumerate(season.accounts)}
-    folders = {each.folder for each in findings} | {each.folder for each in season.drawn}
+    folders = {detection.folder for detection in detections} | {window.folder for window in season.drawn}
     urls = {folder: _url(folder, out) for folder in folders}
-    labels = sorted({each.label for each in findings})
+    labels = sorted({detection.label for detection in detections})
     heard, sun = _heard_by_hour(season.activity), _sun_by_day(season.activity)
     return {
         "columns": {
-            "id": [each.id for each in findings],
-            "station": [numbers[each.provenance.station] for each in findings],
-            "startS": [round(each.start_s, 3) for each in findings],
-            "lengthS": [round(each.length_s, 3) for each in findings],
-            "mutedS": [round(each.muted_s, 3) or 0 for each in findings],
-            "wallS": [each.time and wall_s(each.time) for each in findings],
-            "isUnverified": [int(each.is_unverified) for each in findings],
-            "isEstimate": [int(each.is_estimate) for each in findings],
-            "score": [each.score for each in findings],
-            "clip": [each.clip.name if each.clip else "" for each in findings],
-            "sizeBytes": [each.clip.size_bytes if each.clip else 0 for each in findings],
-            "channel": [each.channel or 1 for each in findings],
-            "preview": [int(previews.get(each.id, Preview.NONE)) for each in findings],
+            "id": [detection.id for detection in detections],
+            "station": [numbers[detection.provenance.station] for detection in detections],
+            "startS": [round(detection.start_s, 3) for detection in detections],
+            "lengthS": [round(detection.length_s, 3) for detection in detections],
+            "mutedS": [round(detection.muted_s, 3) or 0 for detection in detections],
+            "wallS": [detection.time and wall_s(detection.time) for detection in detections],
+            "isUnverified": [int(detection.is_unverified) for detection in detections],
+            "isEstimate": [int(detection.is_estimate) for detection in detections],
+            "score": [detection.score for detection in detections],
+            "clip": [detection.clip.name if detection.clip else "" for detection in detections],
+            "sizeBytes": [detection.clip.size_bytes if detection.clip else 0 for detection in detections],
+            "channel": [detection.channel or 1 for detection in detections],
+            "preview": [int(previews.get(detection.id, Preview.NONE)) for detection in detections],
         },
         "repeated": {
-            "folderUrl": _indexed(urls[each.folder] for each in findings),
-            "file": _indexed(each.provenance.file for each in findings),
-            "label": _indexed(each.label for each in findings),
-            "position": _indexed(", ".join(map(str, each.provenance.position or ())) for each in findings),
-            "zone": _indexed(_zone(each.time) for each in findings),
-            "birdS": _indexed(_from_own_hour(each, each.bird_s) for each in findings),
-            "species": _indexed(map(_species, findings)),
-            "flaggedS": _indexed(map(_flagged, findings)),
+            "folderUrl": _indexed(urls[detection.folder] for detection in detections),
+            "file": _indexed(detection.provenance.file for detection in detections),
+            "label": _indexed(detection.label for detection in detections),
+            "position": _indexed(
+                ", ".join(map(str, detection.provenance.position or ())) for detection in detections
+            ),
+            "zone": _indexed(_zone(detection.time) for detection in detections),
+            "birdS": _indexed(_from_own_hour(detection, detection.bird_s) for detection in detections),
+            "species": _indexed(map(_species, detections)),
+            "flaggedS": _indexed(map(_flagged, detections)),
             "recording": _indexed(
-                (each.provenance.recording_id, each.provenance.same_sound) for each in findings
+                (detection.provenance.recording_id, detection.provenance.same_sound)
+                for detection in detections
             ),
         },
         "formers": [(row.id, row.recording_id, row.start_s, row.end_s, row.label) for row in season.formers],
-        "drawn": [_drawn(each, urls[each.folder], previews) for each in season.drawn],
+        "drawn": [_drawn(window, urls[window.folder], previews) for window in season.drawn],
         "stations": [
             {**station._asdict(), "heardS": heard[station], "sun": list(sun[station].values())}
             for station in season.accounts
@@ -101,22 +103,24 @@ def payload(season: Season, previews: Mapping[str, Preview], out: Path) -> dict[
     }
 
 
-def _from_own_hour(finding: Finding, seconds: HourlySeconds) -> tuple[tuple[int, float], ...]:
-    """Seconds by hour, counted from the finding's own, so that most findings share a value."""
-    first = wall_s(finding.time) // HOUR_S if finding.time else 0
-    return tuple((wall_s(hour) // HOUR_S - first, round(each, 3)) for hour, each in seconds if hour)
+def _from_own_hour(detection: PlacedDetection, seconds: HourlySeconds) -> tuple[tuple[int, float], ...]:
+    """Seconds by hour, counted from the finding's own, so that most detections share a value."""
+    first = wall_s(detection.time) // HOUR_S if detection.time else 0
+    return tuple((wall_s(hour) // HOUR_S - first, round(length_s, 3)) for hour, length_s in seconds if hour)
 
 
-def _flagged(finding: Finding) -> Hashable:
-    """Counted from the finding's start, so that most findings share a value."""
-    return tuple((round(a - finding.start_s, 3), round(b - finding.start_s, 3)) for a, b in finding.flagged_s)
-
-
-def _species(finding: Finding) -> Hashable:
+def _flagged(detection: PlacedDetection) -> Hashable:
+    """Counted from the finding's start, so that most detections share a value."""
     return tuple(
-        (each.name, round(each.best_score, 2), _from_own_hour(finding, each.seconds))
-        for each in finding.named
-        if each.kind == "species"
+        (round(a - detection.start_s, 3), round(b - detection.start_s, 3)) for a, b in detection.flagged_s
+    )
+
+
+def _species(detection: PlacedDetection) -> Hashable:
+    return tuple(
+        (named.name, round(named.best_score, 2), _from_own_hour(detection, named.seconds))
+        for named in detection.named
+        if named.kind == "species"
     )
 
 
@@ -157,7 +161,7 @@ def _sun_by_day(activity: Activity) -> defaultdict[Station, dict[int, list[int |
         if start and place.position and (day := wall_day(start)) not in sun[station]:
             events = sunrise_and_sunset(place.position, start)
             zone = place.zone or start.tzinfo
-            times = (wall_s(on_clock_of(zone, each)) if each else None for each in events)
+            times = (wall_s(on_clock_of(zone, event)) if event else None for event in events)
             sun[station][day] = [day, *times]
     return sun
 

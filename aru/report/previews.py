@@ -1,23 +1,61 @@
-"""Pictures and playable copies of clips. A page may show and play local files, but cannot read them."""
+"""Clips as pictures, and playable copies of them. page/spectrogram.js draws the same picture."""
 
 import io
+import math
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
+from numpy.typing import NDArray
 from PIL import Image
 
 from aru.audio.files import open_file
 from aru.audio.samples import AudioFormat, Encoding, to_floats
-from aru.errors import AruError
+from aru.audio.windows import Floats
+from aru.errors import AruError, Notes
 from aru.report.drawn import WindowToMark
-from aru.report.spectrogram import spectrogram
 from aru.results import disk
-from aru.results.notes import Notes
-from aru.survey.records import Finding
+from aru.survey.records import PlacedDetection
+
+
+@dataclass(frozen=True)
+class PictureSettings:
+    rate_hz: int = 24_000
+    frame_samples: int = 256
+    step_samples: int = 128
+    max_columns: int = 900
+    # Wind is often louder than any bird, so the lowest bins do not set the greys.
+    rumble_bins: int = 4
+    # White is the clip's median level, or this far under its peak if that is higher.
+    max_range_db: float = 55
+    # So that a clip of steady noise stays pale.
+    min_range_db: float = 35
+
+
+SETTINGS = PictureSettings()
+
+
+def spectrogram(mono: Floats, rate_hz: int) -> NDArray[np.uint8]:
+    """Grey levels, dark where loud, with half of the settings' rate at the top."""
+    size = SETTINGS.frame_samples
+    samples = np.pad(soxr.resample(mono, rate_hz, SETTINGS.rate_hz, "LQ"), size // 2)
+    frames = np.lib.stride_tricks.sliding_window_view(samples, size)[:: SETTINGS.step_samples]
+    # With a norm, NumPy stays in single precision, which is several times as fast.
+    magnitudes = np.abs(np.fft.rfft(frames * np.hanning(size).astype(np.float32), norm="ortho"))[:, 1:]
+    # Each column shows its loudest frame, so that a short call survives in a long clip.
+    per_column = math.ceil(len(frames) / SETTINGS.max_columns)
+    whole_columns = np.pad(magnitudes, ((0, -len(frames) % per_column), (0, 0)))
+    levels_db = 20 * np.log10(whole_columns.reshape(-1, per_column, size // 2).max(axis=1) + 1e-9)
+    above_rumble_db = levels_db[:, SETTINGS.rumble_bins :]
+    peak_db = above_rumble_db.max()
+    white_db = max(np.median(above_rumble_db), peak_db - SETTINGS.max_range_db)
+    darkness = np.clip((levels_db - white_db) / max(peak_db - white_db, SETTINGS.min_range_db), 0, 1)
+    return np.asarray(255 * (1 - darkness.T[::-1]), np.uint8)
+
 
 PICTURES = "spectrograms"
 # Hidden, so that no search for recordings finds them.
@@ -33,23 +71,29 @@ class Preview(IntEnum):
     PICTURE_AND_COPY = 2
 
 
-def choose(findings: Sequence[Finding], count: int) -> list[Finding]:
-    """The findings with the highest and lowest scores, which is where a review starts."""
-    ranked = sorted((finding for finding in findings if finding.clip), key=lambda each: -each.score)
+def choose(detections: Sequence[PlacedDetection], count: int) -> list[PlacedDetection]:
+    """The detections with the highest and lowest scores, which is where a review starts."""
+    ranked = sorted(
+        (detection for detection in detections if detection.clip), key=lambda wanted: -wanted.score
+    )
     return (
         ranked if count >= len(ranked) else ranked[: count - count // 2] + ranked[len(ranked) - count // 2 :]
     )
 
 
-def make_previews(findings: Iterable[Finding | WindowToMark], out: Path, notes: Notes) -> dict[str, Preview]:
+def make_previews(
+    detections: Iterable[PlacedDetection | WindowToMark], out: Path, notes: Notes
+) -> dict[str, Preview]:
     """Make the previews, and say which each id has. An earlier report's stay unless their clips changed."""
     previews = {}
-    for finding in findings:
-        picture, copy = out / PICTURES / f"{finding.id}.jpg", out / COPIES / f"{finding.id}.wav"
+    for detection in detections:
+        picture, copy = out / PICTURES / f"{detection.id}.jpg", out / COPIES / f"{detection.id}.wav"
         try:
-            if not _is_current(picture, finding) or (isinstance(finding, WindowToMark) and not copy.exists()):
-                _make(finding, picture, copy)
-            previews[finding.id] = Preview.PICTURE_AND_COPY if copy.exists() else Preview.PICTURE
+            if not _is_current(picture, detection) or (
+                isinstance(detection, WindowToMark) and not copy.exists()
+            ):
+                _make(detection, picture, copy)
+            previews[detection.id] = Preview.PICTURE_AND_COPY if copy.exists() else Preview.PICTURE
         except AruError as error:
             notes.add("Clips that could not be read", error)
     return previews
@@ -62,26 +106,28 @@ def delete_other_previews(previews: Collection[str], out: Path) -> None:
             path.unlink()
 
 
-def _clip_path(finding: Finding | WindowToMark) -> Path:
-    assert finding.clip
-    return finding.folder / ((isinstance(finding, WindowToMark) and finding.context) or finding.clip.name)
+def _clip_path(detection: PlacedDetection | WindowToMark) -> Path:
+    assert detection.clip
+    return detection.folder / (
+        (isinstance(detection, WindowToMark) and detection.context) or detection.clip.name
+    )
 
 
-def _is_current(picture: Path, finding: Finding | WindowToMark) -> bool:
+def _is_current(picture: Path, detection: PlacedDetection | WindowToMark) -> bool:
     """Whether the picture is newer than its clip. A clip that is cut again may keep its id."""
-    return picture.exists() and picture.stat().st_mtime >= _clip_path(finding).stat().st_mtime
+    return picture.exists() and picture.stat().st_mtime >= _clip_path(detection).stat().st_mtime
 
 
-def _make(finding: Finding | WindowToMark, picture: Path, copy: Path) -> None:
-    assert finding.clip
-    with open_file(_clip_path(finding)) as source:
+def _make(detection: PlacedDetection | WindowToMark, picture: Path, copy: Path) -> None:
+    assert detection.clip
+    with open_file(_clip_path(detection)) as source:
         audio = source.format
-        channel = finding.clip.channel and min(finding.clip.channel, audio.channels)
+        channel = detection.clip.channel and min(detection.clip.channel, audio.channels)
         wanted = slice(channel - 1, channel) if channel else slice(None)
         sound = np.concatenate([to_floats(block[:, wanted]) for block in source.blocks])
     sound = np.clip(np.nan_to_num(sound), -1, 1)
     copy.unlink(missing_ok=True)
-    if isinstance(finding, WindowToMark):
+    if isinstance(detection, WindowToMark):
         # A page on disk can turn sound down but not up, so the copy is as loud as it can be.
         sound = sound - sound.mean(axis=0)
         loudest = sound * (_LOUDEST / max(np.abs(sound).max(), _LOUDEST / _MAX_GAIN))

@@ -5,17 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
 
-from aru.detectors.model_file import ANY_BIRD, any_of
-from aru.errors import AruError
+from aru.errors import AruError, Notes
+from aru.model.model_file import ANY_BIRD, any_of
 from aru.report.drawn import WindowToMark, read_drawn
 from aru.report.effort import StationAccount
 from aru.results.folder import OutputFolder
-from aru.results.notes import Notes
 from aru.results.records import AUDIT_LABEL, FormerDetection
 from aru.survey.activity import Activity
 from aru.survey.clock import DAY_S, spells, wall_day
 from aru.survey.reading import FolderReader
-from aru.survey.records import Finding, Station
+from aru.survey.records import PlacedDetection, Station
 
 # A page holds them all in memory.
 MAX_DETECTIONS = 500_000
@@ -23,7 +22,7 @@ MAX_DETECTIONS = 500_000
 
 @dataclass(frozen=True)
 class Season:
-    findings: list[Finding]
+    detections: list[PlacedDetection]
     formers: list[FormerDetection]
     drawn: list[WindowToMark]
     accounts: dict[Station, StationAccount]
@@ -39,33 +38,35 @@ class Season:
         """How each station went quiet, or nothing."""
         ends_s = {station: account.end_s for station, account in self.accounts.items()}
         # A recorder that was moved on has not gone quiet at its earlier sites.
-        latest = {each.recorder: each for each in sorted(ends_s, key=ends_s.__getitem__)}
+        latest = {station.recorder: station for station in sorted(ends_s, key=ends_s.__getitem__)}
         # Nor has one whose season was over before the next one's began.
         seasons = spells(self.verified_days)
 
         def season_end_s(end_s: float) -> float:
             last_day = next((days[-1] for days in seasons if days[-1] + 1 >= end_s // DAY_S), inf)
-            return max(each for each in (*ends_s.values(), end_s) if each // DAY_S <= last_day + 1)
+            return max(time_s for time_s in (*ends_s.values(), end_s) if time_s // DAY_S <= last_day + 1)
 
         return {
-            each: account.silence(
-                season_end_s(ends_s[each]) if latest[each.recorder] == each else ends_s[each]
+            other: account.silence(
+                season_end_s(ends_s[other]) if latest[other.recorder] == other else ends_s[other]
             )
-            for each, account in self.accounts.items()
+            for other, account in self.accounts.items()
         }
 
 
 def read_season(folders: Sequence[OutputFolder], notes: Notes | None = None) -> Season:
     accounts: defaultdict[Station, StationAccount] = defaultdict(StationAccount)
-    notes, activity, findings = notes or Notes(), Activity(), []
+    notes, activity, detections = notes or Notes(), Activity(), []
     sought: set[str] = set()
     reader = FolderReader(folders, notes, _check_fits)
     for record in reader.read():
         # The folders of aru-gate and of earlier releases name their targets only in their detections.
-        sought.update(record.provenance.targets or ([record.label] if isinstance(record, Finding) else ()))
+        sought.update(
+            record.provenance.targets or ([record.label] if isinstance(record, PlacedDetection) else ())
+        )
         activity.add(record)
-        if isinstance(record, Finding):
-            findings.append(record)
+        if isinstance(record, PlacedDetection):
+            detections.append(record)
             accounts[record.provenance.station].add_finding(record)
         else:
             accounts[record.provenance.station].add_stretch(record)
@@ -79,7 +80,7 @@ def read_season(folders: Sequence[OutputFolder], notes: Notes | None = None) -> 
     axis = day_axis(day for day, _ in days)
     names = ["birds" if name == ANY_BIRD else name for name in sorted(sought - {AUDIT_LABEL}) or [ANY_BIRD]]
     return Season(
-        findings,
+        detections,
         reader.formers,
         drawn,
         dict(sorted(accounts.items())),

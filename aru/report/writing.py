@@ -8,12 +8,11 @@ import jinja2
 from aru.errors import AruError
 from aru.report.effort import storage_bytes
 from aru.report.payload import payload
-from aru.report.previews import Preview
+from aru.report.previews import SETTINGS, Preview
 from aru.report.season import Season
-from aru.report.spectrogram import SETTINGS
 from aru.results import disk
-from aru.results.text import one_line
 from aru.survey.clock import day_text
+from aru.text import one_line
 
 _MARKER = ".aru-report"
 
@@ -46,7 +45,7 @@ def write_page(season: Season, previews: Mapping[str, Preview], out: Path) -> Pa
         quiet_first=sorted(silences, key=lambda station: not silences[station]),
         fullest_day_s=max((s for account in accounts for s in account.heard_s_by_day.values()), default=0),
         storage_bytes=storage_bytes(accounts),
-        without_clip=sum(not finding.clip for finding in season.findings),
+        without_clip=sum(not detection.clip for detection in season.detections),
         top_khz=SETTINGS.rate_hz // 2_000,
         payload=payload(season, previews, out),
     )
@@ -64,5 +63,5 @@ def _duration(seconds: float) -> str:
 
 def _size(size_bytes: float) -> str:
     units = ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"))
-    scale, unit = next((each for each in units if size_bytes >= each[0]), (1e3, "kB"))
+    scale, unit = next((unit for unit in units if size_bytes >= unit[0]), (1e3, "kB"))
     return f"{size_bytes / scale:.1f} {unit}"

@@ -10,10 +10,11 @@ from typing import BinaryIO, Self
 
 import soundfile
 
+from aru import text
 from aru.audio import riff
 from aru.audio.samples import AudioFormat, Encoding, Samples
 from aru.audio.windows import HOP_S
-from aru.results import disk, guano, text
+from aru.results import disk, guano
 from aru.results.records import AUDIT_LABEL, Detection, Recording
 
 OPEN_SUFFIX = ".wav.part"

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta, timezone
 from functools import lru_cache
 from typing import NamedTuple
 
+from aru import text
 from aru.audio.metadata import name_prefix
 from aru.audio.source import Source
 from aru.audio.start_time import in_zone, parse_zone
 from aru.labels.cover import Cover
-from aru.results import text
 from aru.results.records import Headers, Place, Recording, RunRecord, parse_time
 
 # Folders inside a recorder's own: one a day or a visit, and a Song Meter's for its audio.
@@ -57,7 +57,9 @@ class Deployments:
             (headers.recorded_latitude, headers.recorded_longitude),
             run.get("position") or (None, None),
         ]
-        latitude, longitude = next((each for each in positions if each[0] is not None), (None, None))
+        latitude, longitude = next(
+            (position for position in positions if position[0] is not None), (None, None)
+        )
         own_name = text.one_line(run.get("recorder") or "") or headers.serial or name_prefix(recording.name)
         place = Place(
             timestamp=text.timestamp(_true_start(recording, row)),
@@ -65,7 +67,7 @@ class Deployments:
             site=(row and row.site) or text.one_line(run.get("site") or ""),
             latitude=latitude,
             longitude=longitude,
-            deployment_lines=" ".join(str(each.line) for each in rows),
+            deployment_lines=" ".join(str(row.line) for row in rows),
         )
         return recording._replace(place=place)
 

@@ -11,7 +11,7 @@ from aru.audio.start_time import parse_zone
 from aru.errors import AruError
 from aru.labels.table import Row, read_table
 from aru.results.deployments import Deployment
-from aru.results.text import one_line
+from aru.text import one_line
 
 MAX_BYTES = 2**20
 _MAX_NAME_CHARACTERS = 100

@@ -113,7 +113,7 @@ class OutputFolder:
     def set_aside(self, *paths: Path) -> Path:
         """Move files into a new numbered folder, so nothing is overwritten. Gives where the first went."""
         homes = (self.aside / str(number) for number in itertools.count(1))
-        home = next(each for each in homes if not each.exists())
+        home = next(home for home in homes if not home.exists())
         home.mkdir(parents=True)
         for path in filter(os.path.lexists, paths):
             path.rename(home / path.name)

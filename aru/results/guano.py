@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from aru.results import text
+from aru import text
 from aru.results.records import Detection, Recording, RunRecord
 
 Fields = Mapping[str, str]

@@ -15,13 +15,14 @@ from typing import Any
 
 import msgspec
 
-from aru.results import guano, text
+from aru import text
+from aru.errors import Notes
+from aru.results import guano
 from aru.results.clips import OPEN_SUFFIX, read_guano
 from aru.results.database import LedgerRow
 from aru.results.deployments import Deployment, Deployments
 from aru.results.folder import OutputFolder
 from aru.results.ledger import Ledger
-from aru.results.notes import Notes
 from aru.results.records import (
     MICROPHONE,
     Detection,
@@ -69,7 +70,9 @@ class TableImporter:
         self._ledger = ledger
         self._note = notes.add
         # Format 1 tied rows to their recording by "RUN:FILE".
-        self._numbers = {f"{each.run}:{each.file}": each.recording for each in ledger.recordings()}
+        self._numbers = {
+            f"{recording.run}:{recording.file}": recording.recording for recording in ledger.recordings()
+        }
         self._replaced: set[str] = set()
         self._replaced_clips: list[str] = []
         self._latest = Recording()
@@ -81,7 +84,7 @@ class TableImporter:
         merging = self._folder.staging / "merging"
         self.import_runs()
         self._replaced = {
-            cells.get("replaces", "") for each in (path, merging) for cells in _quiet_rows(each)
+            cells.get("replaces", "") for parent in (path, merging) for cells in _quiet_rows(parent)
         }
         self._import(path, "recordings", self._add_recording)
         self._import(path, "detections", self._add_detection)
@@ -273,7 +276,7 @@ class TableImporter:
                 while clip and os.path.lexists(self._folder.path / clip):
                     clip = "_2.".join(clip.rsplit(".", 1))
                 self._add_detection(cells | {"clip": clip})
-            if all(each.startswith("clips/") and ".." not in each for each in (clip, staged)):
+            if all(name.startswith("clips/") and ".." not in name for name in (clip, staged)):
                 ledger.set_pending(clip, self._folder.cell(merging / staged))
 
         self._import(merging, "detections", add)

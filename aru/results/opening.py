@@ -8,14 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from aru.errors import AruError
+from aru.errors import AruError, Notes
 from aru.results import guano
 from aru.results.clips import OPEN_SUFFIX, OpenClip
 from aru.results.database import DamagedLedger, shows_damage
 from aru.results.folder import TABLES, OutputFolder
 from aru.results.ledger import Ledger
 from aru.results.migration import TableImporter
-from aru.results.notes import Notes
 from aru.results.records import PendingRows
 from aru.results.repeats import Repeats
 from aru.results.store import Store
@@ -192,7 +191,9 @@ def _recover(part: Path, store: Store, importer: TableImporter) -> None:
     if not clip.length_s:
         return
     recording, row = importer.read_detection(guano.cells_of(clip.fields))
-    same = (each for each in ledger.detections(recording) if abs(each.start_s - row.start_s) < 1e-5)
+    same = (
+        detection for detection in ledger.detections(recording) if abs(detection.start_s - row.start_s) < 1e-5
+    )
     if listed := next(same, None):
         if (folder.path / listed.clip).is_file():
             return

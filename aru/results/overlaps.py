@@ -22,7 +22,7 @@ _ROUNDED_START_S = 2
 _LENGTH_SLACK_S = 0.2
 
 
-class Sound:
+class StoredRecording:
     """A recording, with what its ledger knows of its sound. Of two equal ones, the lower `order` counts."""
 
     def __init__(self, ledger: Ledger, recording: Recording, order: int = 0) -> None:
@@ -52,7 +52,7 @@ class Sound:
 
 
 class Overlap(NamedTuple):
-    other: Sound
+    other: StoredRecording
     # How far into this recording the other begins. None is a clash: the same time, with other sound.
     offset_s: float | None
 
@@ -88,7 +88,7 @@ class RecordingIndex:
             for key in entry.keys:
                 (self._dated if entry.span_s else self._undated)[key].append(entry)
 
-    def overlaps(self, sound: Sound) -> list[Overlap]:
+    def overlaps(self, sound: StoredRecording) -> list[Overlap]:
         found = []
         for order, number in sorted({entry[:2] for entry in self._candidates(sound)}):
             ledger = self._ledgers[order]
@@ -99,12 +99,12 @@ class RecordingIndex:
                 and not recording.is_hidden
                 and (order, number) != (sound.order, sound.recording.recording)
             ):
-                other = Sound(ledger, recording, order)
+                other = StoredRecording(ledger, recording, order)
                 if (offset_s := _offset_s(sound, other)) is not None or _clash(sound.recording, recording):
                     found.append(Overlap(other, offset_s))
         return found
 
-    def _candidates(self, sound: Sound) -> Iterator[_Entry]:
+    def _candidates(self, sound: StoredRecording) -> Iterator[_Entry]:
         if not (own := _entry(sound.recording, sound.order)):
             return
         for key in own.keys:
@@ -127,7 +127,7 @@ class RecordingIndex:
         return by_key
 
 
-def repeated_time(sound: Sound, overlaps: Iterable[Overlap]) -> Cover:
+def repeated_time(sound: StoredRecording, overlaps: Iterable[Overlap]) -> Cover:
     """The part of a recording that counts in another. Time that either of them heard counts as heard."""
     spans: list[tuple[float, float]] = []
     for other, offset_s in overlaps:
@@ -145,11 +145,11 @@ def path_rank(path: str) -> tuple[int, str]:
     return len(path.replace("\\", "/").rpartition("/")[2]), path
 
 
-def _offset_s(sound: Sound, other: Sound) -> float | None:
+def _offset_s(sound: StoredRecording, other: StoredRecording) -> float | None:
     one, two = sound.recording, other.recording
     if not _may_be_one_recorder(one, two):
         return None
-    starts = [parse_time(each.headers.recorded_timestamp) for each in (one, two)]
+    starts = [parse_time(recording.headers.recorded_timestamp) for recording in (one, two)]
     if all(starts) and _shared_s(one, two, *starts) <= 0:
         return None
     if one.origin.opening and two.origin.opening:
@@ -179,11 +179,11 @@ def _is_same_compressed_file(one: Recording, two: Recording) -> bool:
     return is_alike and one.origin.size_bytes < one.frames * max(one.origin.channels, two.origin.channels, 1)
 
 
-def _fingerprints(sound: Sound) -> set[str]:
+def _fingerprints(sound: StoredRecording) -> set[str]:
     return {file.fingerprint for file in sound.ledger.files_of(sound.recording)} - {""}
 
 
-def _scored_alike(sound: Sound, other: Sound) -> bool:
+def _scored_alike(sound: StoredRecording, other: StoredRecording) -> bool:
     """Whether their scores leave it open that they begin with the same sound. Two models' always do."""
     if sound.run.get("model_sha256") != other.run.get("model_sha256"):
         return True
@@ -210,7 +210,7 @@ def _may_be_one_recorder(one: Recording, two: Recording) -> bool:
     """A copy can lose its serial, and gain words in front of its name."""
     if one.headers.serial and two.headers.serial:
         return one.headers.serial == two.headers.serial
-    ours, theirs = (name_prefix(each.name).casefold() for each in (one, two))
+    ours, theirs = (name_prefix(recording.name).casefold() for recording in (one, two))
     return ours in theirs or theirs in ours
 
 

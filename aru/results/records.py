@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
-from aru.results import text
+from aru import text
 
 AUDIT_LABEL = "audit"
 MICROPHONE = "mic"

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from aru.results.overlaps import Overlap, RecordingIndex, Sound, repeated_time
+from aru.results.overlaps import Overlap, RecordingIndex, StoredRecording, repeated_time
 from aru.results.records import Detection, FileRecord, PendingRows, Recording, make_id
 from aru.results.store import Store
 
@@ -44,7 +44,7 @@ class Repeats:
         store.add(recording, replace(found, detections=[], calls=[]))
         index.add(recording)
 
-        overlaps = index.overlaps(Sound(ledger, recording))
+        overlaps = index.overlaps(StoredRecording(ledger, recording))
         recording = self._with_id_of_replaced(recording, wanted_id, overlaps)
         for other, offset_s in overlaps:
             if offset_s is not None:
@@ -92,18 +92,18 @@ class Repeats:
         self, recording: Recording, wanted_id: str, overlaps: list[Overlap]
     ) -> Recording:
         """A whole file and its beginning want the same id. It goes to the better, whichever came first."""
-        sound = Sound(self._ledger, recording)
+        sound = StoredRecording(self._ledger, recording)
         for other, offset_s in overlaps:
             if other.recording.id == wanted_id and offset_s == 0 and self._replaces(sound, other):
                 self._ledger.put(other.recording._replace(id=self._unused_id(wanted_id, other.recording)))
                 return self._ledger.put(recording._replace(id=wanted_id))
         return recording
 
-    def _replaces(self, better: Sound, worse: Sound) -> bool:
+    def _replaces(self, better: StoredRecording, worse: StoredRecording) -> bool:
         is_whole = repeated_time(worse, [Overlap(better, 0)]).spans == worse.whole.spans
-        return is_whole and self._can_stand_in(better, worse)
+        return is_whole and self._can_replace(better, worse)
 
-    def _can_stand_in(self, better: Sound, worse: Sound) -> bool:
+    def _can_replace(self, better: StoredRecording, worse: StoredRecording) -> bool:
         """Whether the worse one's rows can go: the sound is surely the same, and no less of it is kept."""
         one, two = better.recording, worse.recording
         is_sure = bool(one.origin.opening and two.origin.opening) or one.has_audio_of(two)
@@ -119,7 +119,7 @@ class Repeats:
 
     def _count_once(self, number: int, index: RecordingIndex, may_delete: bool) -> None:
         ledger = self._ledger
-        sound = Sound(ledger, recording := ledger.recording(number))
+        sound = StoredRecording(ledger, recording := ledger.recording(number))
         if not (overlaps := index.overlaps(sound)):
             return
         for other, offset_s in overlaps:
@@ -129,7 +129,8 @@ class Repeats:
         repeated = repeated_time(sound, overlaps)
         ledger.set_cover(recording, "repeated", repeated)
         same = sorted(
-            (each for each in overlaps if each.offset_s is not None), key=lambda each: each.other.rank
+            (overlap for overlap in overlaps if overlap.offset_s is not None),
+            key=lambda overlap: overlap.other.rank,
         )
         if not (same and same[0].other.rank < sound.rank):
             return
@@ -137,30 +138,30 @@ class Repeats:
         self._repeats[number] = f"{recording.file} repeats {best.file}"
         repeated_s = round(repeated.without(sound.unheard).total_s, 7)
         recording = recording._replace(time=recording.time._replace(repeated_s=repeated_s, repeats=best.id))
-        stand_ins = [each for each in same if may_delete and self._can_stand_in(each.other, sound)]
-        is_hidden = self._delete_repeated(sound, stand_ins)
+        replacements = [overlap for overlap in same if may_delete and self._can_replace(overlap.other, sound)]
+        is_hidden = self._delete_repeated(sound, replacements)
         ledger.put(recording._replace(is_hidden=is_hidden))
         self._store.outdate("recordings", "detections", "calls", "species")
 
-    def _delete_repeated(self, sound: Sound, stand_ins: Sequence[Overlap]) -> bool:
+    def _delete_repeated(self, sound: StoredRecording, replacements: Sequence[Overlap]) -> bool:
         """Delete the rows that others hold, and hand on what was joined to them. Says if that was all."""
-        ledger, recording, repeated = self._ledger, sound.recording, repeated_time(sound, stand_ins)
+        ledger, recording, repeated = self._ledger, sound.recording, repeated_time(sound, replacements)
         rows = [row for row in ledger.detections(recording) if repeated.holds(row.start_s, row.end_s)]
         self._store.delete_detections(recording, rows)
         ledger.delete_calls(recording, repeated.spans)
         is_whole = repeated.spans == sound.whole.spans
-        for other, offset_s in stand_ins:
+        for other, offset_s in replacements:
             assert offset_s is not None
-            heir = other.recording
+            successor = other.recording
             for row in rows:
                 if other.whole.shifted(offset_s).seconds(row.start_s, row.end_s):
-                    ledger.species.move(row, recording.id, heir.id, -offset_s)
-            if heir_rows := ledger.detections(heir):
-                ledger.species.follow_clips(heir, heir_rows)
+                    ledger.species.move(row, recording.id, successor.id, -offset_s)
+            if successor_rows := ledger.detections(successor):
+                ledger.species.follow_clips(successor, successor_rows)
             if is_whole and not offset_s:
-                ledger.audit.move(recording.id, heir.id)
-            if heir.has_audio_of(recording):
-                ledger.move_files(recording, heir)
+                ledger.audit.move(recording.id, successor.id)
+            if successor.has_audio_of(recording):
+                ledger.move_files(recording, successor)
         if is_whole:
             ledger.delete_scores(recording)
         return is_whole

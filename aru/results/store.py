@@ -13,8 +13,9 @@ from functools import cached_property, partial
 from itertools import chain, count
 from pathlib import PurePath
 
+from aru import text
 from aru.audio.start_time import parse_zone
-from aru.results import disk, guano, text
+from aru.results import disk, guano
 from aru.results.clips import clip_stem, read_guano, update_guano
 from aru.results.deployments import Deployment, Deployments
 from aru.results.folder import OutputFolder
@@ -86,7 +87,7 @@ class Store:
         self.outdate("detections", "recordings", "calls", "species")
 
     def amend(self, old: Recording, new: Recording) -> None:
-        """Change what is known of a recording, and with it the times and GUANO of all its findings."""
+        """Change what is known of a recording, and with it the times and GUANO of all its detections."""
         if new == old:
             return
         if new.place.timestamp != old.place.timestamp and new.source == "microphone":
@@ -94,7 +95,7 @@ class Store:
         elif new.place.timestamp != old.place.timestamp:
             self.ledger.time_from_start(new)
         old_tags, new_tags = (
-            (each.place._replace(deployment_lines=""), each.headers.serial) for each in (old, new)
+            (version.place._replace(deployment_lines=""), version.headers.serial) for version in (old, new)
         )
         self.put(new._replace(has_old_guano=new.has_old_guano or old_tags != new_tags))
         self.outdate(*self.tables)

@@ -78,7 +78,7 @@ class Table:
         with self.path.open("rb") as file:
             for done in range(0, bookmark.size_bytes, _BLOCK_BYTES):
                 crc = zlib.crc32(file.read(min(_BLOCK_BYTES, bookmark.size_bytes - done)), crc)
-            return crc == bookmark.crc and _holds_no_more(file, (each for _, each in self._lines(bookmark)))
+            return crc == bookmark.crc and _holds_no_more(file, (line for _, line in self._lines(bookmark)))
 
     def _append(self, is_untouched: bool) -> bool:
         if is_untouched and not any(self._lines(self._bookmark)):

@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from aru.results import text
+from aru import text
 from aru.results.database import Database
 from aru.results.records import Bookmark
 
@@ -60,14 +60,16 @@ class TableRows:
     def lines(self, name: str, after_row: int) -> Iterator[tuple[int, bytes]]:
         """With the number of each one's row in the ledger."""
         columns = COLUMNS[name].split()
-        sources = (_SOURCES.get(f"{name}.{each}") or _SOURCES.get(each, f"t.{each}") for each in columns)
+        sources = (
+            _SOURCES.get(f"{name}.{column}") or _SOURCES.get(column, f"t.{column}") for column in columns
+        )
         rows = self._db.execute(
             f"SELECT t.rowid, {', '.join(sources)} FROM {name} t CROSS JOIN recordings r "
             f"ON {'r.id = t.recording_id' if name == 'species' else 'r.recording = t.recording'} "
             f"JOIN runs ON runs.run = r.run WHERE t.rowid > ? AND {_LISTED.get(name, 1)} ORDER BY t.rowid",
             after_row,
         )
-        formats = [_FORMATS.get(f"{name}.{each}") or _FORMATS.get(each, str) for each in columns]
+        formats = [_FORMATS.get(f"{name}.{column}") or _FORMATS.get(column, str) for column in columns]
         for row, *cells in rows:
             pairs = zip(formats, cells, strict=True)
             yield row, line("" if cell is None else form(cell) for form, cell in pairs)

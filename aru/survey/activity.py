@@ -7,10 +7,10 @@ from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 
-from aru.results.notes import Notes
+from aru.errors import Notes
 from aru.results.records import AUDIT_LABEL, FIRST_LIKELY_YEAR
 from aru.survey.clock import elapsed_s, hour_of, spells, wall_day
-from aru.survey.records import Finding, Gate, Provenance, Station, Stretch
+from aru.survey.records import Gate, PlacedDetection, Provenance, Station, Stretch
 
 _FIRST_LIKELY_DAY = wall_day(datetime(FIRST_LIKELY_YEAR, 1, 1))
 _MAX_STRAY_DAYS = 2
@@ -66,14 +66,14 @@ class Tally:
 
 
 class Activity:
-    """Sorts findings and stretches into a tally for each slot."""
+    """Sorts detections and stretches into a tally for each slot."""
 
     def __init__(self, by_recording: bool = False) -> None:
         self.hours: dict[Slot, Tally] = {}
         self._by_recording = by_recording
         self._classified_days: set[tuple[Station, Gate, int | None]] = set()
 
-    def add(self, record: Finding | Stretch) -> None:
+    def add(self, record: PlacedDetection | Stretch) -> None:
         if isinstance(record, Stretch):
             if record.heard_s or record.lost_s:
                 tally = self._tally(record, hour_of(record.start))
@@ -139,10 +139,10 @@ class Activity:
 
     def _verified(self) -> Iterator[tuple[datetime, Tally]]:
         return (
-            (slot.start, each) for slot, each in self.hours.items() if slot.start and not slot.is_unverified
+            (slot.start, hour) for slot, hour in self.hours.items() if slot.start and not slot.is_unverified
         )
 
-    def _tally(self, record: Finding | Stretch, hour: datetime | None) -> Tally:
+    def _tally(self, record: PlacedDetection | Stretch, hour: datetime | None) -> Tally:
         provenance = record.provenance
         recording_id = provenance.recording_id * self._by_recording
         slot = Slot(provenance.station, hour, record.is_unverified, provenance.gate, recording_id)

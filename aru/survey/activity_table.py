@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from aru.results import text
+from aru import text
+from aru.errors import Notes
 from aru.results.folder import OutputFolder
-from aru.results.notes import Notes
 from aru.survey.activity import Activity, Slot, Tally
 from aru.survey.clock import elapsed_s, on_clock_of, sunrise_and_sunset
 from aru.survey.reading import FolderReader

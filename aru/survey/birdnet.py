@@ -7,7 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from aru.errors import AruError
+from aru import text
+from aru.errors import AruError, Notes
 from aru.labels.birdnet import (
     COMMON,
     END,
@@ -19,9 +20,7 @@ from aru.labels.birdnet import (
     span_in_audio_s,
 )
 from aru.labels.table import TABLE_SUFFIXES, Row, WrongTable, table_rows
-from aru.results import text
 from aru.results.folder import TABLES, OutputFolder
-from aru.results.notes import Notes
 
 # What an empty Raven table holds in place of a species.
 _NOTHING = "nocall"

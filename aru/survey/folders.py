@@ -6,9 +6,8 @@ from os.path import commonprefix
 from pathlib import Path
 
 from aru.audio.finding import is_hidden_folder
-from aru.errors import AruError
+from aru.errors import AruError, Notes
 from aru.results.folder import OutputFolder
-from aru.results.notes import Notes
 
 
 def find_folders(paths: Sequence[Path], notes: Notes | None = None) -> list[OutputFolder]:
@@ -56,5 +55,5 @@ def _is_from_aru_gate(children: list[str], files: list[str]) -> bool:
 def short_names(paths: Sequence[str]) -> dict[str, str]:
     """Each path without the folders that all of them begin with, but never without its last."""
     parts = [path.split("/") for path in paths]
-    shared = len(commonprefix([each[:-1] for each in parts]))  # noqa: RUF071
-    return {path: "/".join(each[shared:]) for path, each in zip(paths, parts, strict=True)}
+    shared = len(commonprefix([part[:-1] for part in parts]))  # noqa: RUF071
+    return {path: "/".join(own_parts[shared:]) for path, own_parts in zip(paths, parts, strict=True)}

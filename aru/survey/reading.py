@@ -1,4 +1,4 @@
-"""Output folders' ledgers as findings and stretches of effort. What several of them hold counts once."""
+"""Output folders' ledgers as detections and stretches of effort. What several of them hold counts once."""
 
 import os
 from collections import defaultdict
@@ -11,18 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aru.audio.files import open_file
-from aru.errors import AruError
+from aru.errors import AruError, Notes
 from aru.labels.cover import Cover
 from aru.results.deployments import folder_of
 from aru.results.folder import OutputFolder
 from aru.results.ledger import Ledger
-from aru.results.notes import Notes
 from aru.results.opening import read_ledger
-from aru.results.overlaps import Overlap, RecordingIndex, Sound, repeated_time
+from aru.results.overlaps import Overlap, RecordingIndex, StoredRecording, repeated_time
 from aru.results.records import Detection, Effort, FormerDetection, Recording, RunRecord, parse_time
 from aru.survey.clock import on_clock_of
 from aru.survey.folders import short_names
-from aru.survey.records import ClipFile, Finding, Gate, Provenance, Station, Stretch
+from aru.survey.records import ClipFile, Gate, PlacedDetection, Provenance, Station, Stretch
 from aru.survey.timeline import Timeline, site_zone
 
 
@@ -56,9 +55,9 @@ class FolderReader:
         self._folders = folders
         self._notes = notes
         self._gates_apart = gates_apart
-        self._seen_findings: set[tuple[str, Gate | None]] = set()
+        self._seen_detections: set[tuple[str, Gate | None]] = set()
 
-    def read(self) -> Iterator[Finding | Stretch]:
+    def read(self) -> Iterator[PlacedDetection | Stretch]:
         # A drive that is copied at each visit, and put back, repeats its earlier rows in each copy.
         groups: defaultdict[object, list[_Copy]] = defaultdict(list)
         with ExitStack() as stack:
@@ -88,41 +87,47 @@ class FolderReader:
 
     def _read_copies(
         self, copies: list[_Copy], order: int, index: RecordingIndex, name: str, is_alone: bool
-    ) -> Iterator[Finding | Stretch]:
+    ) -> Iterator[PlacedDetection | Stretch]:
         """Read the copies of one folder, starting with the latest, which has any corrections."""
         seen_ids: set[str] = set()
         seen_minutes: set[tuple[str, str]] = set()
         for folder, ledger, _ in reversed(copies):
             is_latest = folder is copies[-1].folder
             recordings, provenance_of = list(ledger.recordings()), _provenances(ledger, name, is_alone)
-            hidden = self._hidden_by_heir(ledger, index, order) if is_latest else {}
+            hidden = self._hidden_by_successor(ledger, index, order) if is_latest else {}
             microphones: dict[int, _Microphone] = {}
             for recording in recordings:
                 self.recordings[folder.path, recording.file].append(recording)
                 if recording.origin.stamp and recording.id in seen_ids:
                     continue
-                sound = Sound(ledger, recording, order)
+                sound = StoredRecording(ledger, recording, order)
                 overlaps = index.overlaps(sound) if is_latest else []
                 same_sound = [(o.recording.id, at_s) for o, at_s in overlaps if at_s is not None]
                 same_sound += hidden.get(recording.recording, ())
                 timeline = Timeline(
                     ledger, recording, provenance_of(recording)._replace(same_sound=(*same_sound,))
                 )
-                findings = list(self._findings(copies, timeline, self._repeated(sound, overlaps, "model")))
-                yield from findings
+                detections = list(
+                    self._detections(copies, timeline, self._repeated(sound, overlaps, "model"))
+                )
+                yield from detections
                 if recording.source == "microphone":
                     microphones[recording.recording] = _Microphone(
-                        recording, timeline, _bytes_per_s(findings)
+                        recording, timeline, _bytes_per_s(detections)
                     )
                 elif recording.id not in seen_ids:
                     yield from timeline.stretches(self._repeated(sound, overlaps))
                     self._note_troubles(folder, sound, overlaps, timeline)
-            seen_ids.update(each.id for each in ledger.recordings(with_hidden=True) if len(copies) > 1)
+            seen_ids.update(
+                recording.id for recording in ledger.recordings(with_hidden=True) if len(copies) > 1
+            )
             self.formers += ledger.former_detections()
             if is_latest:
                 self._note_folder(folder, ledger, recordings)
             # A run that kept nothing most likely had the microphone of one that did.
-            usual_rate = next(filter(None, (each.bytes_per_s for each in microphones.values())), None)
+            usual_rate = next(
+                filter(None, (microphone.bytes_per_s for microphone in microphones.values())), None
+            )
             known_minutes = frozenset(seen_minutes)
             for minute in ledger.minutes():
                 microphone = microphones[minute.recording]
@@ -132,18 +137,18 @@ class FolderReader:
                     seen_minutes.add(key)
             ledger.close()
 
-    def _hidden_by_heir(
+    def _hidden_by_successor(
         self, ledger: Ledger, index: RecordingIndex, order: int
     ) -> dict[int, list[tuple[str, float]]]:
         """The recordings that each has replaced, whose marks it takes over."""
-        by_heir = defaultdict(list)
+        by_successor = defaultdict(list)
         for hidden in ledger.hidden_recordings():
-            for heir, offset_s in index.overlaps(Sound(ledger, hidden, order)):
-                if offset_s is not None and heir.ledger is ledger:
-                    by_heir[heir.recording.recording].append((hidden.id, -offset_s))
-        return by_heir
+            for successor, offset_s in index.overlaps(StoredRecording(ledger, hidden, order)):
+                if offset_s is not None and successor.ledger is ledger:
+                    by_successor[successor.recording.recording].append((hidden.id, -offset_s))
+        return by_successor
 
-    def _repeated(self, sound: Sound, overlaps: list[Overlap], *same: str) -> Cover:
+    def _repeated(self, sound: StoredRecording, overlaps: list[Overlap], *same: str) -> Cover:
         """The time that counts elsewhere: in its own folder, or in one whose run has the `same` settings."""
         keys = ("model", "threshold") if self._gates_apart else same
         rivals = (
@@ -154,22 +159,24 @@ class FolderReader:
         )
         return repeated_time(sound, rivals) if overlaps else Cover(())
 
-    def _findings(self, copies: list[_Copy], timeline: Timeline, repeated: Cover) -> Iterator[Finding]:
+    def _detections(
+        self, copies: list[_Copy], timeline: Timeline, repeated: Cover
+    ) -> Iterator[PlacedDetection]:
         provenance = timeline.provenance
         for row in timeline.detections:
             key = row.id, provenance.gate if self._gates_apart else None
             home, clip = _find_clip(copies, row)
-            if not (finding := timeline.finding(row, repeated, home, clip)):
+            if not (detection := timeline.placed(row, repeated, home, clip)):
                 former = provenance.recording_id, row.id, row.start_s, row.end_s, row.label, row.score
                 self.formers.append(FormerDetection._make(former))
-            elif key not in self._seen_findings:
-                self._seen_findings.add(key)
+            elif key not in self._seen_detections:
+                self._seen_detections.add(key)
                 if row.clip and not clip:
                     self._notes.add("Clips that are listed but not there", f"{home}/{row.clip}")
-                yield finding
+                yield detection
 
     def _note_troubles(
-        self, folder: OutputFolder, sound: Sound, overlaps: list[Overlap], timeline: Timeline
+        self, folder: OutputFolder, sound: StoredRecording, overlaps: list[Overlap], timeline: Timeline
     ) -> None:
         recording, add = sound.recording, self._notes.add
         where = f"{recording.file} in {folder.path}"
@@ -178,7 +185,7 @@ class FolderReader:
         if timeline.excluded.spans:
             add("Recordings with time that the deployments exclude", where)
         if betters := [overlap for overlap in overlaps if overlap.other.rank < sound.rank]:
-            other, offset_s = min(betters, key=lambda each: (each.offset_s is None, each.other.rank))
+            other, offset_s = min(betters, key=lambda better: (better.offset_s is None, better.other.rank))
             if offset_s is None:
                 kind = "Files of one recorder and time whose sound differs, so that both count"
                 add(kind, f"{where}, and {other.recording.file}")
@@ -195,7 +202,7 @@ class FolderReader:
     def _note_folder(self, folder: OutputFolder, ledger: Ledger, recordings: Sequence[Recording]) -> None:
         for path in ledger.unread_paths():
             self._notes.add("Files that aru-detect could not read, and that count for nothing", path)
-        latest = ledger.run(max((each.run for each in recordings), default=0))
+        latest = ledger.run(max((recording.run for recording in recordings), default=0))
         for recording in recordings:
             run = ledger.run(recording.run)
             is_same_model = run.get("model_sha256") == latest.get("model_sha256")
@@ -234,10 +241,10 @@ class _Microphone(NamedTuple):
         return stretch
 
 
-def _bytes_per_s(findings: Sequence[Finding]) -> float | None:
-    for finding in findings:
-        if finding.clip:
-            with suppress(AruError), open_file(finding.folder / finding.clip.name) as source:
+def _bytes_per_s(detections: Sequence[PlacedDetection]) -> float | None:
+    for detection in detections:
+        if detection.clip:
+            with suppress(AruError), open_file(detection.folder / detection.clip.name) as source:
                 return source.format.bytes_per_s
     return None
 
@@ -262,7 +269,9 @@ def _provenances(ledger: Ledger, name: str, is_alone: bool) -> Callable[[Recordi
     Recorders that are named after their folders get the shortest names that keep them apart.
     """
     cards = {
-        each.place.recorder for each in ledger.recordings() if each.place.recorder == folder_of(each)
+        recording.place.recorder
+        for recording in ledger.recordings()
+        if recording.place.recorder == folder_of(recording)
     } - {""}
     prefix = "" if is_alone else f"{name}/"
     shown = {

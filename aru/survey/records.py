@@ -64,7 +64,7 @@ class NamedSound:
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class PlacedDetection:
     """A row of the detections table."""
 
     # The same wherever the folder is and however it grows, so that marks and previews outlast both.

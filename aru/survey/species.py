@@ -11,11 +11,10 @@ from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple
 
-from aru.errors import AruError
+from aru import text
+from aru.errors import AruError, Notes
 from aru.pipeline.segments import MIN_SEGMENT_S
-from aru.results import text
 from aru.results.folder import OutputFolder
-from aru.results.notes import Notes
 from aru.results.opening import open_store
 from aru.results.records import AUDIT_LABEL, Detection, timestamp_after
 from aru.results.species import SpeciesRow
@@ -91,7 +90,7 @@ class _ClipIndex:
         self._by_name: defaultdict[str, list[_ListedClip]] = defaultdict(list)
         self._by_folder: defaultdict[tuple[Store, str], list[_ListedClip]] = defaultdict(list)
         for store in stores:
-            ids = {each.recording: each.id for each in store.ledger.recordings()}
+            ids = {recording.recording: recording.id for recording in store.ledger.recordings()}
             for row in store.ledger.detections_with_clips():
                 clip = _ListedClip(store, ids[row.recording], row)
                 self._by_name[clip.names[0]].append(clip)

@@ -19,7 +19,15 @@ from aru.results.ledger import Ledger
 from aru.results.records import AUDIT_LABEL, SCORE_STEPS, Detection, IntervalKind, Recording, parse_time
 from aru.results.species import SpeciesRow
 from aru.survey.clock import hour_of, on_clock_of, split_by_hour
-from aru.survey.records import ClipFile, Finding, HourlySeconds, NamedSound, NameKind, Provenance, Stretch
+from aru.survey.records import (
+    ClipFile,
+    HourlySeconds,
+    NamedSound,
+    NameKind,
+    PlacedDetection,
+    Provenance,
+    Stretch,
+)
 
 _KINDS: tuple[IntervalKind, ...] = ("lost", "skipped", "muted")
 _FLAGGED_RUN = re.compile(b"\1+")
@@ -60,7 +68,9 @@ class Timeline:
                 size_bytes = recording.origin.size_bytes * heard_s / time.duration_s
                 yield Stretch(self.provenance, at, heard_s, lost_s, off_s, muted_s, size_bytes)
 
-    def finding(self, row: Detection, repeated: Cover, folder: Path, clip: ClipFile | None) -> Finding | None:
+    def placed(
+        self, row: Detection, repeated: Cover, folder: Path, clip: ClipFile | None
+    ) -> PlacedDetection | None:
         """None if no part of it counts."""
         counted = Cover([(row.start_s, row.end_s)])
         if repeated.spans or self.excluded.spans:
@@ -70,7 +80,7 @@ class Timeline:
         flagged, estimated = self._flagged
         own = Cover(() if row.label == AUDIT_LABEL else flagged.within(row.start_s, row.end_s))
         time, birds = parse_time(row.timestamp), own.shared_with(counted)
-        return Finding(
+        return PlacedDetection(
             id=row.id,
             folder=folder,
             provenance=self.provenance,

@@ -5,8 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from aru.detectors.loading import model_from
-from aru.detectors.model_file import ModelFile
 from aru.errors import AruError
 from aru.evaluation.metrics import threshold_for_recall
 from aru.evaluation.scored import ScoredRecording, score_recordings
@@ -14,6 +12,8 @@ from aru.evaluation.trials import clip_trials, window_trials
 from aru.labels.collection import read_labelled
 from aru.labels.recording import BIRD, NO_BIRD, LabelledRecording
 from aru.labels.splitting import hold_out
+from aru.model.loading import model_from
+from aru.model.model_file import ModelFile
 from aru.training.clips import TrainingClip, load_clips
 from aru.training.held_out import on_its_own
 from aru.training.plan import Plan

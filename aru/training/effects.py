@@ -16,7 +16,7 @@ _BACKGROUND_PERCENTILE, _PERCENTILE_OVER_MEAN = 30, 0.357
 _FADE_S = 0.014
 
 
-class Echo(NamedTuple):
+class Reverb(NamedTuple):
     """Reverberation, as decaying noise."""
 
     # The time in which it falls by 60 dB, and its energy over that of the direct sound.
@@ -39,7 +39,7 @@ class Echo(NamedTuple):
         return response
 
 
-def recoloured(rng: Generator, samples: Floats, echo: Echo | None = None) -> Floats:
+def recoloured(rng: Generator, samples: Floats, echo: Reverb | None = None) -> Floats:
     """The sound as heard through another microphone. An echo that passes its end comes round to its start."""
     gains_db = rng.normal(0, 4, len(_TONE_CONTROL_HZ)) + rng.uniform(-25, 10) * _LOW_END_DB
     gains = np.interp(fft.rfftfreq(len(samples), 1 / RATE_HZ), _TONE_CONTROL_HZ, 10 ** (gains_db / 20))

@@ -1,4 +1,4 @@
-"""The layers of a front end that learns. `aru.detectors.pcen` is the twin of `LearnablePcen`."""
+"""The layers of a front end that learns. `aru.model.pcen` is the twin of `LearnablePcen`."""
 
 from dataclasses import astuple
 
@@ -8,9 +8,9 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from aru.audio.windows import Floats
-from aru.detectors.operations import PCEN_MULTIPLY_ADDS
-from aru.detectors.pcen import CEILING, PcenParameters
-from aru.detectors.spectrogram import BANDS
+from aru.model.operations import PCEN_MULTIPLY_ADDS
+from aru.model.pcen import CEILING, PcenParameters
+from aru.model.spectrogram import BANDS
 
 INITIAL = PcenParameters(*(np.full(BANDS, value, np.float32) for value in (0.03, 0.85, 1.0, 0.3)))
 # Each parameter is a sigmoid's share of its limit, so no step can take it out of range.
@@ -84,7 +84,7 @@ class LearnablePcen(FrontEndLayer):
 
 def smoothed(values: tf.Tensor, smoothing: tf.Tensor | float, start: tf.Tensor) -> tf.Tensor:
     """The running mean of equation 5.20, in closed form. Double precision holds scenes of up to 25 s."""
-    values, smoothing, start = (tf.cast(each, tf.float64) for each in (values, smoothing, start))
+    values, smoothing, start = (tf.cast(tensor, tf.float64) for tensor in (values, smoothing, start))
     frames = tf.cast(tf.range(1, tf.shape(values)[1] + 1), tf.float64)[:, None]
     log_decay = frames * tf.math.log(1 - smoothing)
     taken_in = tf.cumsum(values * (smoothing * tf.exp(-log_decay)), axis=1)

@@ -13,6 +13,7 @@ from scipy.special import bdtr
 from aru.evaluation.metrics import Flags
 from aru.evaluation.scored import ScoredRecording
 from aru.labels.recording import BIRD, NO_BIRD, window_truth
+from aru.text import table
 
 # The fewest birds or false alarms, in clips or seconds, from which anything is concluded.
 MIN_TO_JUDGE = 10
@@ -69,8 +70,8 @@ def before_and_after(
     if not after:
         return _NOTHING_HELD_OUT
     columns = {"flagged before": (before, threshold), "flagged after": (after, threshold)}
-    birds = _Change(*(_flags(*each, BIRD) for each in columns.values()))
-    others = _Change(*(~_flags(*each, NO_BIRD) for each in columns.values()))
+    birds = _Change(*(_flags(*column, BIRD) for column in columns.values()))
+    others = _Change(*(~_flags(*column, NO_BIRD) for column in columns.values()))
     alarms = int((~others.before | ~others.after).sum())
     lines = [
         *_table(columns),
@@ -112,10 +113,10 @@ def _too_few(count: int, question: str, what: str) -> Iterator[str]:
 
 
 def _table(columns: dict[str, tuple[Sequence[ScoredRecording], float]]) -> Iterator[str]:
-    recordings = [each.recording for each in next(iter(columns.values()))[0]]
-    groups = {each.group.casefold() for each in recordings}
+    recordings = [result.recording for result in next(iter(columns.values()))[0]]
+    groups = {recording.group.casefold() for recording in recordings}
     yield f"Recordings held out: {len(recordings)}. Days or groups that they come from: {len(groups)}."
-    yield _row("", "held out", *columns)
+    rows: list[Sequence[object]] = [("", "held out", *columns)]
     for unit, is_timed in (("Clips", False), ("Seconds", True)):
         for what, truth in (("a bird", BIRD), ("no bird", NO_BIRD)):
             flags = [
@@ -123,20 +124,19 @@ def _table(columns: dict[str, tuple[Sequence[ScoredRecording], float]]) -> Itera
                 for scored, threshold in columns.values()
             ]
             if len(flags[0]):
-                yield _row(f"{unit} with {what}", len(flags[0]), *(each.sum() for each in flags))
-
-
-def _row(name: str, *cells: object) -> str:
-    return f"  {name:<20}" + "".join(f"{cell!s:>16}" for cell in cells)
+                rows.append((f"{unit} with {what}", len(flags[0]), *(flag.sum() for flag in flags)))
+    yield from table(rows, indent=2)
 
 
 def _flags(scored: Sequence[ScoredRecording], threshold: float, truth: int) -> Flags:
     """Whether each clip with this truth is flagged, and each such second of the timed recordings."""
     scores: list[float] = []
-    for each in scored:
-        if each.recording.events is not None:
+    for result in scored:
+        if result.recording.events is not None:
             # Windows overlap by half, so every other one counts each sound once.
-            scores.extend(each.scores[::2][window_truth(each.recording.events, each.spans_s[::2]) == truth])
-        elif each.recording.has_bird == truth:
-            scores.append(each.scores.max())
+            scores.extend(
+                result.scores[::2][window_truth(result.recording.events, result.spans_s[::2]) == truth]
+            )
+        elif result.recording.has_bird == truth:
+            scores.append(result.scores.max())
     return np.array(scores) >= threshold

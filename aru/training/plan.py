@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from aru.detectors.model import Model
+from aru.model.interface import Model
 
 HELD_OUT_SHARE = 0.2
 # Fine-tuning holds out each part in turn, so that every mark counts.

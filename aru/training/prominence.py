@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aru.audio.windows import RATE_HZ, Floats
-from aru.detectors.spectrogram import BAND_EDGE_BINS, BANDS, Framing, band_power
+from aru.model.spectrogram import BAND_EDGE_BINS, BANDS, Framing, band_power
 
 # Training labels each frame of this length.
 LABEL_FRAME_SAMPLES = 200

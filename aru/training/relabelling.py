@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from aru.audio.windows import RATE_HZ, Floats
-from aru.detectors.model import Model
 from aru.labels.recording import BIRD, UNSURE
 from aru.labels.splitting import hold_out
+from aru.model.interface import Model
 from aru.pipeline.scoring import score
 from aru.training.clips import NO_SPEECH, TrainingClip
 from aru.training.prominence import prominence_db, smooth_bands
@@ -39,7 +39,9 @@ def relabelled_by(out_of_fold: Model, in_fold: Model, clip: TrainingClip) -> Tra
 
 
 def _scores(model: Model, clip: TrainingClip) -> Floats:
-    return np.array([(each.score, each.speech) for each in score(model, clip.samples, RATE_HZ)], np.float32)
+    return np.array(
+        [(window.score, window.speech) for window in score(model, clip.samples, RATE_HZ)], np.float32
+    )
 
 
 def relabelled(clip: TrainingClip, out_of_fold: Floats, in_fold: Floats) -> TrainingClip:
@@ -48,7 +50,9 @@ def relabelled(clip: TrainingClip, out_of_fold: Floats, in_fold: Floats) -> Trai
     The scores are by (window, birds or speech), from a model that did not train on the clip and one that did.
     The first cannot have learned a wrong label, but may never have heard such a bird.
     """
-    (bird, speech), (in_fold_bird, _) = (_by_frame(each, len(clip.truth)) for each in (out_of_fold, in_fold))
+    (bird, speech), (in_fold_bird, _) = (
+        _by_frame(scores, len(clip.truth)) for scores in (out_of_fold, in_fold)
+    )
     doubted = np.zeros(len(clip.truth), bool)
     if clip.recording.events is None and clip.recording.has_bird:
         doubted = _unlikely_calls(clip, np.maximum(bird, in_fold_bird), speech)

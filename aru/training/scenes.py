@@ -13,11 +13,11 @@ import soxr
 from numpy.random import Generator
 
 from aru.audio.windows import HOP_SAMPLES, RATE_HZ, Floats
-from aru.detectors.spectrogram import BAND_EDGE_BINS, BIN_HZ
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE
+from aru.model.spectrogram import BAND_EDGE_BINS, BIN_HZ
 from aru.training import effects, synthetic
 from aru.training.clips import SPEECH, TrainingClip, Truth, with_labels
-from aru.training.effects import Echo
+from aru.training.effects import Reverb
 from aru.training.prominence import LABEL_FRAME_SAMPLES, LABEL_FRAMES_PER_S, leading_band, smooth_bands
 
 SCENE_FRAMES = 3 * LABEL_FRAMES_PER_S
@@ -229,7 +229,7 @@ def recoloured(rng: Generator, scene: Scene, near_chance: float, far_chance: flo
     luck = rng.random()
     if luck >= near_chance + far_chance:
         return replace(scene, samples=effects.recoloured(rng, scene.samples))
-    echo = Echo.among_trees(rng) if luck < near_chance else Echo.from_afar(rng)
+    echo = Reverb.among_trees(rng) if luck < near_chance else Reverb.from_afar(rng)
     # It has fallen by 20 dB in a third of its time.
     delays = np.arange(int(echo.rt60_s / 3 * LABEL_FRAMES_PER_S) + 1)
     earlier = np.arange(SCENE_FRAMES) - delays[:, None]
@@ -290,7 +290,7 @@ def _isolated(rng: Generator, scene: Scene) -> Scene:
     fade = np.clip((rng.uniform(12, 50) - np.abs(np.arange(SCENE_FRAMES) - centre)) / 6, 0, 1)
     gain = np.interp(np.arange(SCENE_SAMPLES) / LABEL_FRAME_SAMPLES - 0.5, np.arange(SCENE_FRAMES), fade)
     truth, speech = (
-        np.where(fade > 0, each, NO_BIRD).astype(np.int8) for each in (scene.truth, scene.speech)
+        np.where(fade > 0, labels, NO_BIRD).astype(np.int8) for labels in (scene.truth, scene.speech)
     )
     return Scene(scene.samples * gain.astype(np.float32), truth, speech)
 

@@ -11,9 +11,9 @@ from typing import Annotated, Literal
 import typer
 from threadpoolctl import threadpool_limits
 
-from aru.detectors.kinds import kind_named
-from aru.detectors.model import SPEECH_THRESHOLD
 from aru.libraries import load_tensorflow
+from aru.model.interface import SPEECH_THRESHOLD
+from aru.model.kinds import kind_named
 from aru.training.corpus import SEED, clips_stage, split_recordings
 from aru.training.credits import credits_of, write_credits
 from aru.training.stage_cache import StageCache

@@ -52,7 +52,7 @@ class StageCache:
 
     def unsaved(self, name: str, make: Callable[..., Value], *inputs: object) -> Stage[Value]:
         def compute() -> Value:
-            values = (each.value if isinstance(each, Stage) else each for each in inputs)
+            values = (given.value if isinstance(given, Stage) else given for given in inputs)
             return make(np.random.default_rng([self.seed, *name.encode()]), *values)
 
         described = repr((name, self.seed, inputs, inspect.getsource(make), _code_digest()))

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, expit, logit
 
-from aru.detectors.model_file import ANY_BIRD, any_of
 from aru.errors import AruError
 from aru.evaluation.metrics import Doubles, auc
 from aru.evaluation.scored import ScoredRecording
@@ -15,7 +14,8 @@ from aru.evaluation.summary import audio_kept
 from aru.evaluation.targets import about_targets
 from aru.labels.collection import read_labelled
 from aru.labels.recording import Event, LabelledRecording, in_order
-from aru.results.text import one_line
+from aru.model.model_file import ANY_BIRD, any_of
+from aru.text import one_line
 from aru.training.held_out import CROSS_VALIDATED
 from aru.training.plan import Plan
 
@@ -41,7 +41,7 @@ def read_for_targets(plan: Plan, targets: Sequence[str]) -> list[LabelledRecordi
         raise AruError("--target takes the label of one species or sound. To keep every bird, leave it out.")
     labelled = read_labelled(plan.paths, plan.split, for_targets=True)
     recordings = about_targets(labelled, targets, True, "Give one of them as --target.")
-    calls = [len(_calls_in(each)) for each in recordings if each.has_bird]
+    calls = [len(_calls_in(recording)) for recording in recordings if recording.has_bird]
     name = name_of(targets)
     if sum(calls) < MIN_CALLS:
         raise AruError(
@@ -89,8 +89,8 @@ class HeldOutScores:
     """Each recording's scores, from a model that did not train on it."""
 
     def __init__(self, scored: Sequence[ScoredRecording]) -> None:
-        self._others = [each for each in scored if not each.recording.has_bird]
-        self._calls = sorted(call for each in scored for call in _scored_calls(each))
+        self._others = [result for result in scored if not result.recording.has_bird]
+        self._calls = sorted(call for result in scored for call in _scored_calls(result))
         self._call_scores = np.array([call.score for call in self._calls])
 
     def threshold(self) -> float:
@@ -98,7 +98,7 @@ class HeldOutScores:
         # On average, k in n + 1 new calls score under the kth lowest of n.
         rank = max(1, int((1 - WANTED_CALLS) * (len(self._calls) + 1)))
         lowest, for_calls = logit(self._call_scores[[0, rank - 1]])
-        cheap = (each for each in _LOGITS if audio_kept(self._others, expit(each)) <= CHEAP_AUDIO)
+        cheap = (logit for logit in _LOGITS if audio_kept(self._others, expit(logit)) <= CHEAP_AUDIO)
         chosen = min(for_calls, max(next(cheap, np.inf), lowest - MARGIN_LOGITS))
         # The step under it, so that rounding cannot drop the very call that set it.
         return float(expit(_LOGITS[max(np.searchsorted(_LOGITS, chosen, "right") - 1, 0)]))
@@ -114,7 +114,7 @@ class HeldOutScores:
             f"Expect it to keep {audio:.0%} of other audio ({_interval(audio * others, others)}), if that "
             f"is like your {others} recordings without {name}.",
         ]
-        other_scores = np.concatenate([each.scores for each in self._others])
+        other_scores = np.concatenate([other.scores for other in self._others])
         truth = np.repeat(np.array([1, 0], np.int8), [calls, len(other_scores)])
         if audio > _MAX_AUDIO or auc(truth, np.concatenate([self._call_scores, other_scores])) < _MIN_AUC:
             lines.append(
@@ -129,8 +129,8 @@ class HeldOutScores:
             yield from (f"  {where}" for where in missed)
         usual = np.median(self._call_scores)
         best = (
-            _ScoredCall(each.scores.max(), _place(each, each.spans_s[each.scores.argmax(), 0]))
-            for each in self._others
+            _ScoredCall(other.scores.max(), _place(other, other.spans_s[other.scores.argmax(), 0]))
+            for other in self._others
         )
         if alike := [call.where for call in sorted(best, reverse=True)[:_DOUBTS_SHOWN] if call.score > usual]:
             yield f"\nThese sound more like {name} than most of your marks do. Listen whether they hold it:"

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from aru.detectors.loading import load_model
 from aru.export.folder import export
 from aru.export.options import Codegen, ExportTarget
-from testbed.forest_codegen import (
+from aru.model.loading import load_model
+from tests.testbed.forest_codegen import (
     CORRECT_WITHIN,
     MAX_FLASH_SHARE,
     RATE_HZ,

@@ -19,9 +19,9 @@ import soundfile
 
 from aru.cost import cortex_m4
 from aru.cost.bench import bench_audio, workload_of
-from aru.detectors.loading import load_model
 from aru.export.folder import export
 from aru.export.options import ExportTarget
+from aru.model.loading import load_model
 
 RATE_HZ = 32_000
 CMSIS_DSP = "cmsisdsp==1.10.3"

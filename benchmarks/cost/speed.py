@@ -28,8 +28,8 @@ import soxr
 from ai_edge_litert.interpreter import Interpreter
 
 import aru
-from testbed.outputs import rows, running
-from testbed.virtual_microphone import virtual_microphone
+from tests.testbed.outputs import rows, running
+from tests.testbed.virtual_microphone import virtual_microphone
 
 PAGE = Path(__file__).parents[2] / "docs" / "measurements" / "speed.md"
 ARU = Path(sys.executable).with_name("aru")

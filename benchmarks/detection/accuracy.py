@@ -12,15 +12,23 @@ import typer
 from aru.audio.windows import Floats
 from aru.detectors.cnn.features import CnnInput
 from aru.detectors.cnn.training.network import Architecture, Weights, restore
-from aru.detectors.loading import SHIPPED_MODELS, load_model
-from aru.detectors.model_file import ModelFile
 from aru.evaluation.scored import ScoredRecording
 from aru.evaluation.summary import audio_kept, calls_kept
+from aru.model.loading import load_model
+from aru.model.model_file import ModelFile
+from aru.resources import SHIPPED_MODELS
 from benchmarks.detection.baselines import TRIGGER_THRESHOLD, Baseline, amplitude_trigger
 from benchmarks.detection.plain_cnn import plain_cnn
-from testbed.figures import ScoredSets, all_figures, figures_table, markdown, score_test_sets, trade_off_table
-from testbed.night import night_figures
-from testbed.worldwide import WorldSets, score_world_sets
+from tests.testbed.figures import (
+    ScoredSets,
+    all_figures,
+    figures_table,
+    markdown,
+    score_test_sets,
+    trade_off_table,
+)
+from tests.testbed.night import night_figures
+from tests.testbed.worldwide import WorldSets, score_world_sets
 
 NOISE_LABELS = {
     "rain": {"rain"},
@@ -61,7 +69,7 @@ def in_everyday_terms(sets: ScoredSets, world: WorldSets, threshold: float) -> d
 def everyday_table(by_model: dict[str, dict[str, float]]) -> str:
     columns = list(by_model.values())
     rows = [[name, *(f"{column[name]:.0f}" for column in columns)] for name in columns[0]]
-    return markdown(["Kept", *by_model], rows)
+    return markdown(["SegmentAudio", *by_model], rows)
 
 
 def main(data: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import signal
 
 from aru.audio.windows import HOP_SAMPLES, RATE_HZ, WINDOW_SAMPLES, Floats, window_count
-from aru.detectors.model_file import ModelFile
+from aru.model.model_file import ModelFile
 
 # The trigger's score is its peak level, from -100 dBFS at 0 to full scale at 1. This is -50 dBFS.
 TRIGGER_THRESHOLD = 0.5

@@ -9,15 +9,16 @@ from typing import Annotated
 
 import typer
 
-from aru.detectors.loading import DEFAULT_MODEL, load_model
 from aru.errors import AruError
-from testbed.figures import (
+from aru.model.loading import load_model
+from aru.resources import DEFAULT_MODEL
+from tests.testbed.figures import (
     all_figures,
     figures_table,
     score_test_sets,
     trade_off_table,
 )
-from testbed.worldwide import score_world_sets
+from tests.testbed.worldwide import score_world_sets
 
 
 def main(

@@ -12,12 +12,13 @@ import soundfile
 import typer
 from scipy import signal
 
-from aru.detectors.loading import DEFAULT_MODEL, load_model
-from aru.detectors.spectrogram import BAND_HZ
 from aru.evaluation.scored import score_recordings
 from aru.evaluation.summary import calls_kept
 from aru.labels.collection import read_labelled
 from aru.labels.recording import Event, LabelledRecording
+from aru.model.loading import load_model
+from aru.model.spectrogram import BAND_HZ
+from aru.resources import DEFAULT_MODEL
 
 # A call is heard at a frequency where its loudest frame is this far over the recording's median.
 CLEAR_DB = 15

@@ -8,10 +8,11 @@ from pathlib import Path
 import soundfile
 import typer
 
-from aru.detectors.loading import DEFAULT_MODEL, load_model
 from aru.labels.collection import read_labelled
-from testbed.figures import markdown
-from testbed.robustness import CHANGES, agreement, opening_recalls
+from aru.model.loading import load_model
+from aru.resources import DEFAULT_MODEL
+from tests.testbed.figures import markdown
+from tests.testbed.robustness import CHANGES, agreement, opening_recalls
 
 
 def main(data: Path, model: str = DEFAULT_MODEL) -> None:

@@ -26,17 +26,17 @@ from ai_edge_litert.interpreter import Interpreter
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
-from aru.detectors.loading import load_model, model_from
 from aru.evaluation.scored import score_recordings
 from aru.evaluation.summary import audio_kept
 from aru.labels.recording import LabelledRecording
 from aru.libraries import load_tensorflow
+from aru.model.loading import load_model, model_from
 from aru.training.clips import load_clips
 from aru.training.plan import Plan
 from aru.training.targets import read_for_targets
 from benchmarks.cost.speed import BIRDNET, BIRDNET_WINDOW_S
-from testbed import speech
-from testbed.figures import markdown
+from tests.testbed import speech
+from tests.testbed.figures import markdown
 
 BIRDNET_RATE_HZ = 48_000
 EXPECTED = re.compile(r"Expect it to keep (\d+)% .*?\((\d+)% to (\d+)%\)")

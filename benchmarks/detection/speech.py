@@ -17,8 +17,8 @@ import soxr
 
 import aru
 from aru.audio.windows import RATE_HZ
-from testbed.figures import markdown
-from testbed.speech import (
+from tests.testbed.figures import markdown
+from tests.testbed.speech import (
     ECHOES,
     LEVELS_DB,
     MIX_RATE_HZ,

@@ -21,20 +21,20 @@ import typer
 
 import aru
 from aru.audio.windows import RATE_HZ
-from aru.detectors.loading import DEFAULT_MODEL
-from aru.detectors.model import Model
 from aru.evaluation.metrics import precision_recall_f1
 from aru.evaluation.scored import score_recordings
 from aru.evaluation.summary import calls_kept
 from aru.evaluation.trials import window_trials
 from aru.labels.collection import read_labelled
 from aru.labels.recording import LabelledRecording
+from aru.model.interface import Model
+from aru.resources import DEFAULT_MODEL
 from aru.training.clips import read_at_model_rate
 from aru.training.corpus import split_recordings
 from aru.training.synthetic import coloured_noise
-from testbed.figures import markdown
-from testbed.speech import source_of
-from testbed.worldwide import marked_recordings
+from tests.testbed.figures import markdown
+from tests.testbed.speech import source_of
+from tests.testbed.worldwide import marked_recordings
 
 WRONG_MARKS, RIGHT_MARKS, DAYS = 30, 30, 3
 # Of each kind, with a bird and without: the most that are searched for marks, and those of the other days.

@@ -23,7 +23,7 @@ from aru.labels.collection import read_labelled
 from aru.labels.recording import UNSURE, LabelledRecording, window_truth
 from aru.training.clips import Truth, read_at_model_rate
 from benchmarks.detection.baselines import TRIGGER_THRESHOLD, amplitude_trigger, windows_of
-from testbed.figures import markdown
+from tests.testbed.figures import markdown
 
 
 def labelled_windows(

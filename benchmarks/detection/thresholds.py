@@ -11,21 +11,21 @@ import numpy as np
 import typer
 
 from aru.audio.windows import RATE_HZ
-from aru.detectors.loading import load_model
-from aru.detectors.model import SPEECH_THRESHOLD, Model
 from aru.evaluation.metrics import auc, precision_recall_f1
 from aru.evaluation.scored import score_recordings
 from aru.evaluation.summary import calls_kept
 from aru.evaluation.trials import window_trials
 from aru.labels.recording import LabelledRecording
+from aru.model.interface import SPEECH_THRESHOLD, Model
+from aru.model.loading import load_model
 from aru.pipeline.scoring import score
 from aru.training.clips import read_at_model_rate
 from aru.training.corpus import is_other_voice, split_recordings
 from aru.training.prominence import LABEL_FRAMES_PER_S, added_power, prominence_db, smooth_bands
-from testbed.figures import NOISE_CLASSES, markdown
-from testbed.night import night_figures, night_scores
-from testbed.speech import ECHOES, from_afar
-from testbed.worldwide import (
+from tests.testbed.figures import NOISE_CLASSES, markdown
+from tests.testbed.night import night_figures, night_scores
+from tests.testbed.speech import ECHOES, from_afar
+from tests.testbed.worldwide import (
     MIN_CLASS_WINDOWS,
     OTHER_VOICE,
     flagged_by_class,

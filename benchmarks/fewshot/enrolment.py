@@ -17,13 +17,13 @@ from aru.detectors.protonet.designs import load_encoder, shipped_encoder, target
 from aru.detectors.protonet.enrolment import enrol
 from aru.detectors.protonet.excerpts import Box, around
 from aru.detectors.protonet.features import FRAMES_PER_S, HOP_FRAMES, span_frames
-from aru.detectors.protonet.marks import excerpts_of_mark
+from aru.detectors.protonet.request import excerpts_of_mark
 from aru.detectors.protonet.search import score_of, search_whole
 from aru.evaluation.events import Counts
 from aru.labels.dcase import SHOTS
 from aru.pipeline.padding import PADDING_S
 from benchmarks.fewshot.enrolment_sets import reporting_set, tuning_set
-from testbed.figures import markdown
+from tests.testbed.figures import markdown
 
 MARKS = 30
 TOLERANCE_S = 0.1

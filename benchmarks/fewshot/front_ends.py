@@ -10,25 +10,24 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from aru.detectors.model_file import ModelFile
 from aru.detectors.protonet.features import bands_of
 from aru.detectors.protonet.thesis.encoder import ThesisEncoder
 from aru.detectors.protonet.training.sounds import load_sounds
 from aru.evaluation.events import score_tasks
 from aru.labels.collection import read_labelled
 from aru.labels.dcase import read_tasks
+from aru.model.model_file import ModelFile
 from aru.pipeline.scoring import blocks_at_model_rate
-from aru.studies.fewshot import protonet
 from aru.studies.fewshot.tasks import predict
-from aru.studies.thesis_protonet.recipe import Ingredients, thesis_recordings, train_encoder
+from aru.studies.thesis_protonet.recipe import RecipeOptions, thesis_recordings, train_encoder
 from benchmarks.fewshot.embeddings import draw_embeddings
 from benchmarks.fewshot.protonet_eleaf import FramedEleaf, sample_sounds
 from benchmarks.runs import kept, mean_and_spread
-from testbed.figures import markdown
+from tests.testbed.figures import markdown
 
 EPISODES = 500
 # The thesis has none here, and ours works on band power, which eLEAF does not take.
-WITHOUT_AUGMENTATION = Ingredients(augmentation=False)
+WITHOUT_AUGMENTATION = RecipeOptions(augmentation=False)
 
 
 def with_pcen(sounds, episodes: int, seed: int) -> ModelFile:
@@ -51,7 +50,7 @@ def scores_of(file: ModelFile, tasks):
     encoder, listen = ThesisEncoder(file), listener(file)
 
     def calls_in(task):
-        return predict(task, lambda _, shots: protonet.find(encoder, listen(task.audio()), shots))
+        return predict(task, lambda _, shots: tasks.find(encoder, listen(task.audio()), shots))
 
     return score_tasks(tasks, {task.name: calls_in(task) for task in tasks})
 

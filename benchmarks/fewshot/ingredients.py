@@ -15,17 +15,17 @@ from aru.detectors.protonet.training.shipped import SEED
 from aru.detectors.protonet.training.sounds import load_sounds
 from aru.labels.dcase import read_tasks
 from aru.studies.fewshot.tasks import Method, finder
-from aru.studies.thesis_protonet.recipe import Ingredients, thesis_recordings, train_encoder
+from aru.studies.thesis_protonet.recipe import RecipeOptions, thesis_recordings, train_encoder
 from benchmarks.runs import kept
-from testbed.figures import scores_of
+from tests.testbed.figures import scores_of
 
 EPISODES = 500
 
 
 def main(data: Path, encoders: Path, folders: list[Path]) -> None:
     sounds = cache(lambda: load_sounds(thesis_recordings(data)))
-    variants = {f"no_{field.name}": Ingredients(**{field.name: False}) for field in fields(Ingredients)}
-    for name, ingredients in {"all": Ingredients(), **variants}.items():
+    variants = {f"no_{field.name}": RecipeOptions(**{field.name: False}) for field in fields(RecipeOptions)}
+    for name, ingredients in {"all": RecipeOptions(), **variants}.items():
         path = encoders / f"{name}.aru"
         kept(path, lambda uses=ingredients: train_encoder(sounds(), EPISODES, SEED, uses))
         for folder in folders:

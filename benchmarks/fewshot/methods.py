@@ -10,7 +10,7 @@ import typer
 
 from aru.labels.dcase import read_tasks
 from aru.studies.fewshot.tasks import Method, finder
-from testbed.figures import markdown, scores_of
+from tests.testbed.figures import markdown, scores_of
 
 
 def methods_table(scores_and_cpu_s) -> str:

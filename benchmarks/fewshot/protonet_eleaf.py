@@ -9,10 +9,9 @@ import tensorflow as tf
 from aru.audio.resampling import Resampling
 from aru.detectors.protonet.features import FRAMING, bands_of
 from aru.detectors.protonet.training.sounds import audible_frames, load_sounds
-from aru.studies.front_ends.compression import Logarithm
 from aru.studies.front_ends.filterbanks import LEAF_SILENT_POWER, EfficientLeaf
 from aru.studies.front_ends.options import FilterSpacing
-from aru.studies.front_ends.spectra import centres_and_widths_hz
+from aru.studies.front_ends.spectra import Logarithm, centres_and_widths_hz
 from aru.training.clips import read_at_model_rate
 
 STEP_SAMPLES = FRAMING.step_samples

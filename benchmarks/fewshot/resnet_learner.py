@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from aru.detectors.cnn.training.teacher import resnet18
-from aru.detectors.spectrogram import BANDS
+from aru.model.spectrogram import BANDS
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from statistics import fmean
 import typer
 
 from aru.audio.windows import HOP_S
-from aru.detectors.operations import Operations
+from aru.model.operations import Operations
 from aru.studies.front_ends.options import OF_THE_THESIS, FilterSpacing, FrontEndDesign, FrontEndName
 from benchmarks.front_ends.trials import FIGURES, STEPS, Runs, figure_cells
-from testbed.figures import markdown
+from tests.testbed.figures import markdown
 
 
 def main(

@@ -14,7 +14,7 @@ from aru.studies.front_ends.options import FilterSpacing, FrontEndDesign, FrontE
 from aru.training.plan import Strategy
 from benchmarks.front_ends.trials import FIGURES, STEPS, Runs, figure_cells
 from benchmarks.runs import mean_and_spread
-from testbed.figures import markdown
+from tests.testbed.figures import markdown
 
 STRATEGIES = {
     "joint": Strategy(),

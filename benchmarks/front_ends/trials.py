@@ -6,16 +6,16 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from aru.detectors.cnn.training.trainer import MAX_SCENES
-from aru.detectors.loading import model_from
-from aru.detectors.model_file import ModelFile
 from aru.evaluation.metrics import threshold_for_recall
 from aru.evaluation.trials import window_trials
+from aru.model.loading import model_from
+from aru.model.model_file import ModelFile
 from aru.studies.front_ends.options import FrontEndDesign
 from aru.studies.waveform_cnn.recipe import mixed, train_on
 from aru.training.corpus import split_recordings, training_clips
 from aru.training.scenes import SceneMixer
 from benchmarks.runs import kept, mean_and_spread
-from testbed.figures import figures_at, score_test_sets
+from tests.testbed.figures import figures_at, score_test_sets
 
 STEPS = 500
 # The runs of a seed share their scenes, so each can afford more of them than `aru train` mixes.

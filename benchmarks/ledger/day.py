@@ -10,8 +10,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from aru.field.config import Config, StorageConfig
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, simulated_recorder
+from aru.config import Config, StorageConfig
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, simulated_recorder
 
 SONG_S = 2
 

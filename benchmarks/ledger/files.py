@@ -17,10 +17,10 @@ from pathlib import Path
 from aru.audio import riff
 from aru.audio.samples import AudioFormat, Encoding
 from aru.cli.detecting import DetectRequest, detect_files
-from aru.detectors.loading import load_model
-from aru.field.config import Config, StorageConfig
+from aru.config import Config, StorageConfig
+from aru.model.loading import load_model
 from aru.pipeline.loop import Detector
-from testbed.loudness import Loudness, pcm16, tones
+from tests.testbed.loudness import Loudness, pcm16, tones
 
 RECORDERS = 10
 

@@ -12,8 +12,8 @@ import tempfile
 from contextlib import nullcontext
 from pathlib import Path
 
-from testbed.killing import kill_repeatedly
-from testbed.small_disk import small_disk
+from tests.testbed.killing import kill_repeatedly
+from tests.testbed.small_disk import small_disk
 
 SHARES = {"live": 0.45, "files": 0.45, "migration": 0.1}
 

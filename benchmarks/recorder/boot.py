@@ -23,10 +23,10 @@ import soundfile
 
 from aru.field.deploy.bundle import CHECKSUMS, build_bundle
 from aru.field.deploy.card import prepare_card
-from aru.field.deploy.systems import DEFAULT_MIRROR, SYSTEMS
+from aru.field.deploy.packages import DEFAULT_MIRROR, SYSTEMS
 from benchmarks.recorder.emulated_board import EmulatedBoard, make_system, run
-from testbed.imager import flash
-from testbed.outputs import clips_in, query, rows
+from tests.testbed.imager import flash
+from tests.testbed.outputs import clips_in, query, rows
 
 SYSTEM = replace(SYSTEMS["trixie"], architecture="amd64", machine="x86_64")
 CONFIG = """site = "Emulated wood"

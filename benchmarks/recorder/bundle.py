@@ -13,7 +13,7 @@ import sys
 import time
 from pathlib import Path
 
-from testbed.outputs import rows
+from tests.testbed.outputs import rows
 
 CONFIG = """site = "Emulated wood"
 latitude = 51.77

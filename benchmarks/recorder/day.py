@@ -17,10 +17,10 @@ from pathlib import Path
 import numpy as np
 
 import aru
-from aru.detectors.loading import DEFAULT_MODEL
-from aru.field.config import Config, StorageConfig
-from testbed.outputs import rows
-from testbed.simulated import START, SimulatedClock, SimulatedMicrophone, simulated_recorder
+from aru.config import Config, StorageConfig
+from aru.resources import DEFAULT_MODEL
+from tests.testbed.outputs import rows
+from tests.testbed.simulated import START, SimulatedClock, SimulatedMicrophone, simulated_recorder
 
 RATE_HZ = 48_000
 DRIFT = 100e-6

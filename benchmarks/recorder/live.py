@@ -21,9 +21,9 @@ import soundfile
 import soxr
 
 from aru.audio import demo
-from aru.detectors.loading import DEFAULT_MODEL
-from testbed.outputs import rows, running
-from testbed.virtual_microphone import RATE_HZ, virtual_microphone
+from aru.resources import DEFAULT_MODEL
+from tests.testbed.outputs import rows, running
+from tests.testbed.virtual_microphone import RATE_HZ, virtual_microphone
 
 
 def write_sound(path, minutes):

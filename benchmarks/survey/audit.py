@@ -12,16 +12,17 @@ import numpy as np
 import typer
 
 from aru.audio.windows import HOP_S, RATE_HZ
-from aru.detectors.loading import DEFAULT_MODEL, load_model
-from aru.detectors.model import Model
 from aru.evaluation.scored import score_recordings
 from aru.labels.collection import read_labelled
 from aru.labels.recording import BIRD, Event, LabelledRecording, window_truth
+from aru.model.interface import Model
+from aru.model.loading import load_model
 from aru.pipeline.scoring import ScoreStream
+from aru.resources import DEFAULT_MODEL
 from aru.survey.audit.estimates import THRESHOLDS
 from aru.training.clips import read_at_model_rate
-from testbed.audit_simulation import Known, Outcome, Plan, simulate
-from testbed.figures import markdown
+from tests.testbed.audit_simulation import Known, Outcome, Plan, simulate
+from tests.testbed.figures import markdown
 
 SITES = 4
 SCENE_S = 3_600

@@ -15,8 +15,8 @@ import numpy as np
 import soundfile
 
 from benchmarks.survey.report_picture import ARU, demo_clips
-from testbed.browser import chromium
-from testbed.made_up_results import DAWN, Results
+from tests.testbed.browser import chromium
+from tests.testbed.made_up_results import DAWN, Results
 
 # Until the frame after the action has been drawn.
 TIMED = """async (action) => {

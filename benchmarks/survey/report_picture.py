@@ -14,9 +14,9 @@ import numpy as np
 import soundfile
 from PIL import Image
 
-from testbed.browser import chromium
-from testbed.made_up_results import DAWN, Results
-from testbed.needs import ROOT
+from tests.testbed.browser import chromium
+from tests.testbed.made_up_results import DAWN, Results
+from tests.testbed.needs import ROOT
 
 ARU = Path(sys.executable).with_name("aru")
 DAYS = 21

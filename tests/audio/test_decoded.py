@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 
 from aru.audio.files import open_file
 from aru.batch.batch import Batch
+from aru.batch.run import open_run
+from aru.batch.settings import RunSettings
 from aru.errors import AruError
 from aru.pipeline.loop import Detector
-from aru.results.run import open_run
-from aru.results.settings import RunSettings
-from testbed.loudness import Loudness, tones
-from testbed.needs import need_program
-from testbed.outputs import query
 from tests.audio.test_files import read
+from tests.testbed.loudness import Loudness, tones
+from tests.testbed.needs import need_program
+from tests.testbed.outputs import query
 
 RATE_HZ = 16_000
 LENGTH_S = 12

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from aru.audio.files import open_file
 from aru.audio.finding import find_recordings
 from aru.errors import AruError
-from testbed.loudness import pcm16, tones
+from tests.testbed.loudness import pcm16, tones
 
 SOUND = pcm16(tones(10, [(1, 2)]))
 

@@ -3,10 +3,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from aru.audio.capture import PACKET_HEAD, Backlog, Refusal, open_stream
+from aru.audio.capture import PACKET_HEAD, Backlog, CaptureError, open_stream
 from aru.audio.microphone import BlockTimer, open_microphone
 from aru.audio.samples import AudioFormat, Encoding
-from testbed.virtual_microphone import virtual_microphone
+from tests.testbed.virtual_microphone import virtual_microphone
 
 
 def test_a_full_backlog_never_waits_and_marks_the_block_after_a_loss():
@@ -62,7 +62,7 @@ def test_a_device_is_opened_in_the_format_that_it_has(device, channels, rate_hz)
 
 
 def test_a_channel_that_the_device_lacks_is_refused():
-    with pytest.raises(Refusal, match="no channel 3"):
+    with pytest.raises(CaptureError, match="no channel 3"):
         open_stream(portaudio_with(2, 48_000), Backlog(1), "USB", 3, None)
 
 
@@ -85,7 +85,7 @@ def test_a_microphone_that_windows_lists_for_each_host_api_is_opened(device, ind
 
 @pytest.mark.parametrize(("device", "cause"), [("Microphone", "Several"), ("Dodotronic", "No microphone")])
 def test_a_name_that_fits_two_microphones_or_none_is_refused_with_their_names(device, cause):
-    with pytest.raises(Refusal, match=f"{cause}.*Realtek.*USB PnP"):
+    with pytest.raises(CaptureError, match=f"{cause}.*Realtek.*USB PnP"):
         open_stream(portaudio_with(2, 48_000, WINDOWS_INPUTS), Backlog(1), device, 1, None)
 
 

@@ -17,9 +17,9 @@ from aru.audio.finding import find_recordings
 from aru.audio.metadata import read_metadata
 from aru.audio.samples import to_floats
 from aru.errors import AruError
-from testbed.loudness import tones
-from testbed.needs import need_program
-from testbed.outputs import rows
+from tests.testbed.loudness import tones
+from tests.testbed.needs import need_program
+from tests.testbed.outputs import rows
 
 RATE_HZ = 16_000
 SOX_FORMS = [

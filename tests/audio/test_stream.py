@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from aru.audio.samples import to_floats
 from aru.audio.stream import open_stream
 from aru.errors import AruError
-from testbed.loudness import pcm16, tones
-from testbed.outputs import wait_until
+from tests.testbed.loudness import pcm16, tones
+from tests.testbed.outputs import wait_until
 
 SOUND = pcm16(tones(5, [(1, 2)], channels=3))
 

@@ -12,12 +12,12 @@ import soundfile
 from aru.audio.files import open_file
 from aru.batch import batch
 from aru.batch.batch import Batch
+from aru.batch.run import open_run
+from aru.batch.settings import RunSettings
 from aru.errors import AruError
 from aru.pipeline.loop import Detector
-from aru.results.run import open_run
-from aru.results.settings import RunSettings
-from testbed.loudness import Loudness, Targets, pcm16, tones
-from testbed.outputs import clips_in, outcome, query, rows
+from tests.testbed.loudness import Loudness, Targets, pcm16, tones
+from tests.testbed.outputs import clips_in, outcome, query, rows
 
 SOUND = pcm16(tones(14, [(1, 1.2), (6, 9)], channels=2))
 PATHS = [Path("card/20240501_050000.wav"), Path("card/20240501_060000.wav")]

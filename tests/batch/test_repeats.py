@@ -14,21 +14,21 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from aru.batch.batch import Batch
+from aru.batch.run import open_run
+from aru.batch.settings import RunSettings
 from aru.batch.threshold import ThresholdChange
+from aru.errors import Notes
 from aru.labels.recording import LabelledRecording
 from aru.pipeline.loop import Detector
-from aru.results.notes import Notes
-from aru.results.run import open_run
-from aru.results.settings import RunSettings
 from aru.survey.activity_table import activity_rows, read_activity
 from aru.survey.birdnet import Prediction
 from aru.survey.folders import find_folders
 from aru.survey.reading import FolderReader
-from aru.survey.records import Finding
+from aru.survey.records import PlacedDetection
 from aru.survey.species import join_species
 from aru.training.clips import read_at_model_rate
-from testbed.loudness import Loudness, pcm16
-from testbed.outputs import clips_in, detect, rows
+from tests.testbed.loudness import Loudness, pcm16
+from tests.testbed.outputs import clips_in, detect, rows
 
 RATE_HZ, LENGTH_S = 16_000, 24
 # By second: the height of a call that `Loudness` gives as its score.
@@ -219,7 +219,7 @@ class Season(RuleBasedStateMachine):
         return [
             each
             for each in FolderReader(find_folders([Path("out")]), Notes()).read()
-            if isinstance(each, Finding)
+            if isinstance(each, PlacedDetection)
         ]
 
     def call_of(self, finding):

@@ -13,11 +13,11 @@ import soundfile
 
 from aru.batch import resume, staging
 from aru.cli.commands import detect as command
-from aru.detectors.loading import load_model
+from aru.model.loading import load_model
 from aru.pipeline.channels import ChannelStream
-from testbed.loudness import Talk, Targets, pcm16, say, tones
-from testbed.outputs import ARU_DETECT, PATIENCE_S, clips_in, detect, outcome, query, rows, spans
 from tests.survey.test_species import CSV_HEADER
+from tests.testbed.loudness import Talk, Targets, pcm16, say, tones
+from tests.testbed.outputs import ARU_DETECT, PATIENCE_S, clips_in, detect, outcome, query, rows, spans
 
 RATE_HZ = 16_000
 FIRST, SECOND = Path("card/A_20240501_050000.wav"), Path("card/A_20240501_060000.wav")

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from aru.detectors.loading import load_model
 from aru.detectors.protonet.features import bands_of
-from aru.studies.thesis_protonet.augmentation import at_times
+from aru.model.loading import load_model
+from aru.studies.thesis_protonet.episodes import at_times
 from benchmarks.fewshot.protonet_eleaf import FramedEleaf, SampleFrames
 from benchmarks.runs import kept
 

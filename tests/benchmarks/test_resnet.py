@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from aru.detectors.cnn.training.teacher import MODEL, resnet18, weights_file
-from aru.detectors.spectrogram import BANDS
 from aru.labels.dcase import read_tasks
+from aru.model.spectrogram import BANDS
 from benchmarks.fewshot import resnet
 from benchmarks.fewshot.resnet_learner import Learner, Settings
-from testbed.needs import need
-from testbed.sweeps import FALL, RISE, dcase, scene, spans, write
+from tests.testbed.needs import need
+from tests.testbed.sweeps import FALL, RISE, dcase, scene, spans, write
 
 CALLS = spans(0.3, 7, period_s=0.4)
 QUICK = Settings(episodes=2)

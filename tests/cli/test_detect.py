@@ -10,8 +10,8 @@ import pytest
 import soundfile
 
 from aru.audio.demo import SONGS
-from testbed.loudness import pcm16, tones
-from testbed.outputs import ARU_DETECT, PATIENCE_S, detect, outcome, rows, running, spans, wait_until
+from tests.testbed.loudness import pcm16, tones
+from tests.testbed.outputs import ARU_DETECT, PATIENCE_S, detect, outcome, rows, running, spans, wait_until
 
 SOUND = pcm16(tones(5, [(1, 2)]))
 KEEP_ALL = ("--out", "out", "--threshold", "0")

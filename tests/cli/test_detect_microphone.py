@@ -16,8 +16,8 @@ import pytest
 import soundfile
 import soxr
 
-from testbed.outputs import ARU_DETECT, PATIENCE_S, detect, rows, running, wait_until
-from testbed.virtual_microphone import RATE_HZ, virtual_microphone
+from tests.testbed.outputs import ARU_DETECT, PATIENCE_S, detect, rows, running, wait_until
+from tests.testbed.virtual_microphone import RATE_HZ, virtual_microphone
 
 
 @pytest.fixture

@@ -6,16 +6,16 @@ import pytest
 
 from aru.audio.gain import set_gain
 from aru.audio.samples import AudioFormat, Encoding
-from aru.field.config import Config, StorageConfig
+from aru.config import Config, StorageConfig
 from aru.field.doctor import check_space, check_speed, judge_level, judge_levels
 from aru.field.effort import Level
 from aru.pipeline.loop import Detector
 from aru.results.folder import OutputFolder
-from testbed.loudness import Loudness
-from testbed.outputs import ARU_DETECT, PATIENCE_S
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
-from testbed.small_disk import small_disk
-from testbed.virtual_microphone import virtual_microphone
+from tests.testbed.loudness import Loudness
+from tests.testbed.outputs import ARU_DETECT, PATIENCE_S
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
+from tests.testbed.small_disk import small_disk
+from tests.testbed.virtual_microphone import virtual_microphone
 
 AUDIO = AudioFormat(16_000, 1, Encoding.PCM_16)
 

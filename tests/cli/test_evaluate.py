@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 import soundfile
 
+from aru.batch.run import open_run
+from aru.batch.settings import RunSettings
 from aru.cli.commands import evaluate as command
 from aru.cli.main import main
 from aru.pipeline.loop import Detector
-from aru.results.run import open_run
-from aru.results.settings import RunSettings
-from testbed.loudness import Loudness, pcm16, source_of, tones
-from testbed.outputs import rows as rows_of
+from tests.testbed.loudness import Loudness, pcm16, source_of, tones
+from tests.testbed.outputs import rows as rows_of
 
 
 @pytest.fixture

@@ -14,14 +14,12 @@ import pytest
 from typer.main import get_command
 
 from aru.cli import commands
-from aru.cli.catalogue import EXAMPLES, MODELS
-from aru.cli.help import accepted_values
-from aru.cli.main import detect
-from aru.cli.program import Program
-from aru.detectors.loading import SHIPPED_MODELS
-from testbed.needs import ROOT
-from testbed.outputs import rows
-from testbed.sweeps import RISE, dcase, scene, spans, write
+from aru.cli.help import EXAMPLES, MODELS, accepted_values
+from aru.cli.main import Program, detect
+from aru.resources import SHIPPED_MODELS
+from tests.testbed.needs import ROOT
+from tests.testbed.outputs import rows
+from tests.testbed.sweeps import RISE, dcase, scene, spans, write
 
 NAMES = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
@@ -180,5 +178,5 @@ def test_only_aru_speaks_and_nothing_is_left_behind(name, site, inputs, tmp_path
 def test_onnxruntime_keeps_no_record_of_its_use(tmp_path):
     """With its telemetry on, loading it writes an identifier and a queue of events under the home folder."""
     environment = {"PYTHONPATH": str(ROOT), "HOME": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", "import aru.detectors.onnx_network"], env=environment, check=True)
+    subprocess.run([sys.executable, "-c", "import aru.model.onnx_network"], env=environment, check=True)
     assert not list(tmp_path.iterdir())

@@ -13,11 +13,11 @@ from aru.cost import cortex_m4
 from aru.cost.bench import bench_audio, emulated_cost
 from aru.detectors.forest.training import MAX_LEAVES
 from aru.detectors.forest.trees import read_trees
-from aru.detectors.loading import load_model
 from aru.export.folder import export
 from aru.export.options import ExportTarget
-from testbed import forest_codegen
-from testbed.needs import need
+from aru.model.loading import load_model
+from tests.testbed import forest_codegen
+from tests.testbed.needs import need
 
 ARU = Path(sys.executable).with_name("aru")
 BUDGETS = {

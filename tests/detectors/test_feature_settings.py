@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 
 from aru.cost.bench import model_to_measure
-from aru.detectors.feature_settings import FEATURE_SETTINGS
 from aru.detectors.forest import features as forest_features
 from aru.detectors.forest.training import fit_forest
-from aru.detectors.loading import model_from
-from aru.detectors.model_file import read_model_file
 from aru.detectors.protonet import encoder as protonet_encoder
 from aru.detectors.protonet.designs import load_encoder
 from aru.detectors.protonet.thesis import encoder as thesis_encoder
 from aru.errors import AruError
 from aru.export.folder import export
 from aru.export.options import ExportTarget
+from aru.model.feature_settings import FEATURE_SETTINGS
+from aru.model.loading import model_from
+from aru.model.model_file import read_model_file
 
 RELEASED = Path(__file__).parents[1] / "released" / "0.1.0"
 SETTINGS = {"forest": forest_features.SETTINGS, "protonet": thesis_encoder.SETTINGS}

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from aru.detectors.loading import load_model, model_from
-from aru.detectors.model_file import ModelFile, read_model_file
 from aru.errors import AruError
+from aru.model.loading import load_model, model_from
+from aru.model.model_file import ModelFile, read_model_file
 
 TINY = ModelFile("tiny", "forest", 0.3, (100, 200), "owl", {"a": 1}, {"x": np.arange(3)}, {"n": b"\0"}, "é")
 

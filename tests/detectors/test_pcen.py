@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import gmean
 
-from aru.detectors.pcen import CEILING, Pcen, PcenParameters
+from aru.model.pcen import CEILING, Pcen, PcenParameters
 
 RNG = np.random.default_rng(0)
 BANDS = RNG.lognormal(0, 2, (130, 6)).astype(np.float32)

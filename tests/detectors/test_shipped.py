@@ -9,12 +9,13 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aru.detectors.loading import SHIPPED_MODELS, load_model
 from aru.labels.collection import read_labelled
+from aru.model.loading import load_model
 from aru.pipeline.scoring import ScoreStream, score
-from testbed import robustness, speech
-from testbed.figures import measure
-from testbed.needs import ROOT
+from aru.resources import SHIPPED_MODELS
+from tests.testbed import robustness, speech
+from tests.testbed.figures import measure
+from tests.testbed.needs import ROOT
 
 RATE = 48_000
 TIME = np.arange(4 * RATE) / RATE
@@ -145,7 +146,7 @@ def test_accuracy_holds(model, data):
 def test_speech_is_muted_and_owls_are_not(name, data):
     figures = speech.measure(load_model(name), data)
     assert figures.speech_stored <= 0.05
-    assert figures.quieter_speech_stored <= 0.3
+    assert figures.quieter_speech_stored <= {"cnn": 0.08, "cnn-micro": 0.16}[name]
     assert figures.close_phrases_stored <= {"cnn": 0.04, "cnn-micro": 0.08}[name]
     assert figures.distant_speech_stored <= {"cnn": 0.08, "cnn-micro": 0.15}[name]
     assert figures.other_voices_muted <= 0.025

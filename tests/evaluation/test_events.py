@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from aru.evaluation.events import Counts, count, overlaps, pair
 from aru.labels.dcase import Task
-from testbed.sweeps import dcase, spans
+from tests.testbed.sweeps import dcase, spans
 
 SHOTS = spans(0, 5, 1, 2)
 TASK = Task(Path("a.csv"), "a.wav", [*SHOTS, (20, 30), (40, 50)], [(5, 6), (60, 70)])

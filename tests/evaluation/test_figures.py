@@ -2,7 +2,7 @@ import pytest
 import soundfile
 
 from aru.errors import AruError
-from testbed.figures import (
+from tests.testbed.figures import (
     NOISE_CLASSES,
     all_figures,
     figures_at,
@@ -10,8 +10,8 @@ from testbed.figures import (
     score_test_sets,
     trade_off_table,
 )
-from testbed.loudness import Loudness, tones
-from testbed.worldwide import score_world_sets
+from tests.testbed.loudness import Loudness, tones
+from tests.testbed.worldwide import score_world_sets
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import aru
 from aru.evaluation.scored import ScoredRecording, score_recordings
 from aru.evaluation.summary import FalseAlarms, audio_kept, calls_kept, summarise
 from aru.labels.recording import Event, LabelledRecording
-from testbed.loudness import Loudness, tones
+from tests.testbed.loudness import Loudness, tones
 
 
 def scored(scores, has_bird=True, events=None, label=""):

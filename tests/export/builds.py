@@ -11,7 +11,7 @@ import pytest
 from aru.cost.cortex_m4 import PACKAGES, missing_tools
 from aru.export.folder import export
 from aru.export.options import Codegen, ExportTarget
-from testbed.needs import need, need_program
+from tests.testbed.needs import need, need_program
 
 SANITISED = "-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 # No shipped model has this front end, and users' own do.

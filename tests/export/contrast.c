@@ -2,15 +2,15 @@
 #include <fenv.h>
 #include <stdio.h>
 
-#include "aru_contrast.h"
+#include "aru_front_end.h"
 
 int main(void)
 {
-    static aru_contrast contrast;
+    static aru_front_end contrast;
     float bands[ARU_BANDS];
     int8_t row[2 * ARU_BANDS];
     while (fread(bands, sizeof bands, 1, stdin)) {
-        aru_contrast_push(&contrast, bands, row);
+        aru_front_end_push(&contrast, bands, row);
         for (size_t i = 0; i < sizeof row; i++) printf("%d%c", row[i], i + 1 < sizeof row ? ',' : '\n');
     }
     return fetestexcept(FE_UNDERFLOW) != 0;

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aru.pipeline.segments import Ended, Segmenter
+from aru.pipeline.segments import SegmentEnd, Segmenter
 
 RATE_HZ = 32_000
 
@@ -15,5 +15,5 @@ def python_segments(scores, sample_count, threshold):
     return [
         [round(event.start_s * RATE_HZ), round(event.end_s * RATE_HZ), event.score]
         for event in events
-        if isinstance(event, Ended)
+        if isinstance(event, SegmentEnd)
     ]

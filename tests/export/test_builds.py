@@ -13,11 +13,11 @@ import soxr
 from aru.audio import demo
 from aru.audio.samples import to_floats
 from aru.cost import cortex_m4
-from aru.detectors.loading import load_model
 from aru.export.resampling import OTHER_RATES_HZ
+from aru.model.loading import load_model
 from aru.pipeline.scoring import score
-from testbed.needs import need_program
 from tests.export.builds import SANITISED, Build, assert_scores_agree, each_model
+from tests.testbed.needs import need_program
 
 CMAKE_PROJECT = """
 cmake_minimum_required(VERSION 3.13)

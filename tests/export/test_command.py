@@ -5,8 +5,8 @@ import sys
 import pytest
 
 import aru
-from aru.detectors.loading import load_model
-from testbed.outputs import PATIENCE_S
+from aru.model.loading import load_model
+from tests.testbed.outputs import PATIENCE_S
 
 # As in a plain install: importing any of these fails.
 PLAIN_ARU = """

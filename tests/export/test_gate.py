@@ -11,12 +11,12 @@ import soundfile
 
 from aru.audio.demo import DEMO_RATE_HZ, soundscape
 from aru.audio.samples import to_floats
-from aru.detectors.loading import load_model
+from aru.model.loading import load_model
 from aru.pipeline.scoring import score
-from testbed.needs import need_program
-from testbed.outputs import PATIENCE_S, detect, rows, running, spans, wait_until
 from tests.export.builds import SANITISED, Build, assert_scores_agree
 from tests.export.segments import python_segments
+from tests.testbed.needs import need_program
+from tests.testbed.outputs import PATIENCE_S, detect, rows, running, spans, wait_until
 
 LABEL = 'wren "x", */ ??/ %s%n \\ $(HOME) é'
 SONGS = soundscape()[: 18 * DEMO_RATE_HZ + 77]

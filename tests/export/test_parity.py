@@ -8,9 +8,9 @@ import soxr
 from aru.audio.samples import to_floats
 from aru.audio.windows import HOP_S
 from aru.cost.bench import bench_audio
-from aru.detectors.feature_settings import resampling_of
-from aru.detectors.loading import load_model
 from aru.export.resampling import resampler
+from aru.model.feature_settings import resampling_of
+from aru.model.loading import load_model
 from aru.pipeline.scoring import score
 from tests.export.builds import LARGEST_GAP, PCEN_CNN, SANITISED, each_model
 from tests.export.segments import python_segments
@@ -60,6 +60,13 @@ def test_scores_on_the_host(name, rate_hz, events, recordings):
     assert_parity(
         name, "Host", of_kind(SCORE, events(name, samples, rate_hz=rate_hz))[:, 2], samples, rate_hz
     )
+
+
+@each_model
+@pytest.mark.parametrize(("target", "rate_hz"), [("c", 48_000), ("cortex-m4", 32_000)])
+def test_synthetic_sound_scores_as_in_python(name, target, rate_hz, built, synthetic, tmp_path):
+    soundfile.write(tmp_path / "a.wav", samples := synthetic(rate_hz), rate_hz)
+    assert_parity(name, target, built(name, target).run(tmp_path / "a.wav")[:, 1], samples, rate_hz)
 
 
 @pytest.mark.parametrize("name", ["cnn-micro", "cnn"])
@@ -161,8 +168,8 @@ def test_block_size_changes_nothing(name, events):
 
 
 @pytest.mark.parametrize("threshold", [0, 0.7])
-def test_segments_are_pythons(threshold, events, recordings):
-    samples = recordings(32_000)[: 70 * 32_000 + 123]
+def test_segments_are_pythons(threshold, events, synthetic):
+    samples = synthetic(32_000)[: 70 * 32_000 + 123]
     rows = events("forest", samples, f"THRESHOLD={threshold}")
     expected = python_segments(of_kind(SCORE, rows)[:, 2], len(samples), threshold)
     assert len(expected) > 1
@@ -201,9 +208,9 @@ def test_nothing_else_in_the_state_counts_up(name, built):
 
 
 @each_model
-def test_without_resampling_most_scores_are_the_same(name, events, recordings):
+def test_without_resampling_most_scores_are_the_same(name, events, synthetic):
     """Tight enough to notice a single feature that has changed on one side."""
-    samples = recordings(16_000)
+    samples = synthetic(16_000)
     scores = of_kind(SCORE, events(name, samples, rate_hz=16_000))[:, 2]
     gaps = np.abs(scores - python_scores(name, samples, 16_000))
     assert np.mean(gaps < 1e-6) > 0.9 and gaps.max() <= 0.05

@@ -11,11 +11,11 @@ import soxr
 import aru
 from aru.audio import demo
 from aru.audio.samples import to_floats
-from aru.detectors.loading import load_model
+from aru.model.loading import load_model
 from aru.pipeline.scoring import score
-from testbed.outputs import detect, rows, spans
 from tests.export.builds import Build
 from tests.export.recording import record, where
+from tests.testbed.outputs import detect, rows, spans
 
 
 def songs(rate_hz, duration_s=24):

@@ -7,7 +7,7 @@ import pytest
 
 from aru.cost.bench import bench_audio
 from aru.detectors.cnn.features import Features
-from aru.detectors.loading import load_model
+from aru.model.loading import load_model
 from tests.export.builds import SANITISED
 from tests.export.recording import BUFFER
 

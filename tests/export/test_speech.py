@@ -1,6 +1,5 @@
 """What the C marks and mutes, against the rule applied to Python's scores."""
 
-import csv
 import io
 import subprocess
 
@@ -9,14 +8,14 @@ import pytest
 import soundfile
 import soxr
 
+from aru import text
 from aru.audio.demo import DEMO_RATE_HZ, soundscape
 from aru.audio.samples import to_floats
-from aru.detectors.loading import load_model
-from aru.results import text
-from testbed.needs import need_program
-from testbed.outputs import rows, spans
+from aru.model.loading import load_model
 from tests.export.builds import PCEN_CNN, SANITISED
 from tests.export.recording import record, where
+from tests.testbed.needs import need_program
+from tests.testbed.outputs import rows, spans
 
 SCORE, KEEP = 0, 2
 HOP_SAMPLES = DEMO_RATE_HZ // 2
@@ -31,16 +30,16 @@ def voice_at_rate(source, duration_s):
 
 
 @pytest.fixture(scope="module")
-def talk(data):
-    """Birds, under a person from 4 s, and under a synthesised voice that the recording cuts off."""
+def talk():
+    """Birds, under a synthesised voice from 4 s, and under another that the recording cuts off."""
     need_program("espeak-ng", "espeak-ng")
-    with (data / "other/clips.csv").open() as table:
-        path = next(
-            row["path"] for row in csv.DictReader(table) if (row["label"], row["split"]) == ("speech", "test")
-        )
     words = "Have you seen where I left the keys to the gate this morning?"
-    spoken = subprocess.check_output(["espeak-ng", "--stdout", words])
-    person, engine = voice_at_rate(data / "other" / path, 3), voice_at_rate(io.BytesIO(spoken), 2)
+    person, engine = (
+        voice_at_rate(
+            io.BytesIO(subprocess.check_output(["espeak-ng", "--stdout", "-v", voice, words])), length_s
+        )
+        for voice, length_s in (("en-us+f3", 3), ("en", 2))
+    )
     mixed = BIRDS.astype(float)
     mixed[4 * DEMO_RATE_HZ :][: len(person)] += person
     mixed[-len(engine) :] += engine

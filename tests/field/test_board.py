@@ -3,10 +3,10 @@ import time
 
 import pytest
 
+from aru.config import StorageConfig
 from aru.errors import AruError
 from aru.field import clock
 from aru.field.board import Drive, board_name
-from aru.field.config import StorageConfig
 
 
 def put(path, text):

@@ -14,10 +14,10 @@ from aru.errors import AruError
 from aru.field.deploy import bundle
 from aru.field.deploy.card import prepare_card, with_clock
 from aru.field.deploy.edits import stage
-from aru.field.deploy.systems import SYSTEMS
-from testbed.imager import flash
-from testbed.mirror import make_mirror
-from testbed.needs import need_program
+from aru.field.deploy.packages import SYSTEMS
+from tests.testbed.imager import flash
+from tests.testbed.mirror import make_mirror
+from tests.testbed.needs import need_program
 
 TRIXIE = SYSTEMS["trixie"]
 CONFIG = "site = '$(reboot) %h: {x}'\n[storage]\nmount = '/media/ARU'\n[board]\nrtc = 'ds3231'\n"

@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 import guano
 import pytest
 
+from aru.batch.run import redeploy
+from aru.config import Config, StorageConfig
 from aru.field.clock import TIME_SERVER
-from aru.field.config import Config, StorageConfig
-from aru.results.run import redeploy
-from testbed.outputs import query, rows
-from testbed.simulated import START, SimulatedClock, SimulatedMicrophone, forest, record
+from tests.testbed.outputs import query, rows
+from tests.testbed.simulated import START, SimulatedClock, SimulatedMicrophone, forest, record
 
 # Far enough to cross a change to summer time.
 BEHIND_S = 100 * 86_400

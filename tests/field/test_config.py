@@ -5,11 +5,12 @@ from pathlib import Path
 import pytest
 import soundfile
 
+from aru.batch.settings import RunSettings
+from aru.config import Config, read_config
 from aru.errors import AruError
-from aru.field.config import Config, read_config
-from testbed.loudness import pcm16, tones
-from testbed.needs import ROOT
-from testbed.outputs import detect, rows
+from tests.testbed.loudness import pcm16, tones
+from tests.testbed.needs import ROOT
+from tests.testbed.outputs import detect, rows
 
 
 def config_from(tmp_path, text):
@@ -18,7 +19,7 @@ def config_from(tmp_path, text):
 
 
 def test_the_defaults_keep_what_is_flagged_and_nothing_else_and_delete_nothing(tmp_path):
-    settings = config_from(tmp_path, "").run_settings()
+    settings = RunSettings.of(config_from(tmp_path, ""))
     assert (settings.clips, settings.audit_share, settings.delete_oldest) == ("auto", 0, False)
     assert Config().timetable().is_constant
 

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from aru.config import read_config
 from aru.errors import AruError
-from aru.field.config import read_config
 
 
 @pytest.mark.parametrize("bracket", ["[", "{a="])

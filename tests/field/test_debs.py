@@ -3,9 +3,8 @@
 import pytest
 
 from aru.errors import AruError
-from aru.field.deploy.debs import fetch_debs
-from aru.field.deploy.systems import SYSTEMS
-from testbed.mirror import INDEX, make_mirror
+from aru.field.deploy.packages import SYSTEMS, fetch_debs
+from tests.testbed.mirror import INDEX, make_mirror
 
 
 def fetch(tmp_path, mirror):

@@ -11,10 +11,9 @@ import pytest
 import aru
 from aru.errors import AruError
 from aru.field.deploy.bundle import build_bundle, write_setup
-from aru.field.deploy.systems import SYSTEMS
-from aru.field.deploy.wheels import requirements, write_own_wheel
+from aru.field.deploy.packages import SYSTEMS, requirements, write_own_wheel
 from aru.resources import shipped_folder
-from testbed.needs import need_program
+from tests.testbed.needs import need_program
 
 
 def setup_for(tmp_path, text):

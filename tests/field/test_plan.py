@@ -7,11 +7,11 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aru.config import read_config
 from aru.errors import AruError
-from aru.field.config import read_config
-from aru.field.planning.quantities import parse_battery, parse_card_bytes
-from testbed.outputs import rows
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
+from aru.field.planning.assumptions import parse_battery, parse_card_bytes
+from tests.testbed.outputs import rows
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from aru.field.config import Config, MicrophoneConfig, ScheduleConfig, StorageConfig
-from testbed.outputs import query, rows
-from testbed.simulated import START, SimulatedClock, SimulatedMicrophone, forest, record
+from aru.config import Config, MicrophoneConfig, ScheduleConfig, StorageConfig
+from tests.testbed.outputs import query, rows
+from tests.testbed.simulated import START, SimulatedClock, SimulatedMicrophone, forest, record
 
 
 def run(out, sound_at, duration_s, clock=None, microphone_options=None, **settings):

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from astral import Observer, sun
 
-from aru.field.schedule import Schedule, parse_period
+from aru.schedule import Schedule, parse_period
 
 OXFORD = ("Europe/London", (51.75, -1.26))
 SVALBARD = ("Arctic/Longyearbyen", (78.22, 15.65))

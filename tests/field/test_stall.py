@@ -8,9 +8,9 @@ from datetime import datetime
 import soundfile
 
 from aru.audio import capture
-from testbed.outputs import rows, wait_until
-from testbed.virtual_microphone import RATE_HZ, virtual_microphone
 from tests.cli.test_detect_microphone import capture_pid, listening, stop, total
+from tests.testbed.outputs import rows, wait_until
+from tests.testbed.virtual_microphone import RATE_HZ, virtual_microphone
 
 
 def test_sound_has_its_true_time_after_the_recorder_and_its_capture_were_both_stopped(tmp_path):

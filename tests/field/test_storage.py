@@ -7,11 +7,11 @@ from contextlib import suppress
 import pytest
 import soundfile
 
-from aru.field.config import Config, StorageConfig
-from testbed.loudness import tones
-from testbed.outputs import clips_in, detect, rows, spans
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
-from testbed.small_disk import small_disk
+from aru.config import Config, StorageConfig
+from tests.testbed.loudness import tones
+from tests.testbed.outputs import clips_in, detect, rows, spans
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
+from tests.testbed.small_disk import small_disk
 
 CALLS_S = range(3, 300, 5)
 

@@ -4,8 +4,8 @@ import pytest
 
 from aru.errors import AruError
 from aru.labels.collection import read_labelled
-from aru.labels.examples import read_examples
 from aru.labels.kinds import sound_kind_of
+from aru.labels.timed import read_examples
 
 # Start, scientific name, common name in German, and code. The last name is in none of BirdNET's lists.
 HEARD = [

@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 import aru
-from testbed.loudness import Loudness, pcm16, tones
+from tests.testbed.loudness import Loudness, pcm16, tones
 
 SOUND = pcm16(tones(4.2, [(3.1, 3.2)], channels=2))
 

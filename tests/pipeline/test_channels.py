@@ -11,7 +11,7 @@ import aru
 from aru.audio.dead_air import has_signal
 from aru.audio.source import Portion
 from aru.pipeline.loop import Detector, Scored
-from testbed.loudness import Loudness, Targets, pcm16, source_of, tones
+from tests.testbed.loudness import Loudness, Targets, pcm16, source_of, tones
 
 RANDOM = np.random.default_rng(0)
 DEAD = {

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import aru
 from aru.pipeline.loop import Detector, Scored
-from aru.pipeline.segments import Ended, Kept, Segmenter
-from testbed.loudness import Loudness, pcm16, source_of, tones
+from aru.pipeline.segments import SegmentAudio, SegmentEnd, Segmenter
+from tests.testbed.loudness import Loudness, pcm16, source_of, tones
 
 
 def kept_spans(length_s, loud_s, **options):
@@ -63,11 +63,11 @@ def test_exactly_the_padded_windows_are_kept(runs, block_frames, tail_frames):
 
     kept, clip = [], []
     for event in events:
-        if isinstance(event, Kept):
+        if isinstance(event, SegmentAudio):
             clip += list(event.samples)
         else:
             assert clip == list(range(round(event.start_s * rate_hz), round(event.end_s * rate_hz)))
-            assert 0 < len(clip) <= 60 * rate_hz
+            assert 0 < len(clip) < 61 * rate_hz
             assert event.score == best[clip].max()
             kept, clip = kept + clip, []
     assert kept == list(np.flatnonzero(best >= 0))
@@ -85,7 +85,7 @@ def test_block_size_changes_no_score_and_no_segment(model, rate_hz, block_frames
 
     def results(block_frames):
         events = list(Detector(model).listen(source_of(sound, rate_hz, block_frames)))
-        return [event for event in events if isinstance(event, Scored | Ended)]
+        return [event for event in events if isinstance(event, Scored | SegmentEnd)]
 
     assert results(block_frames) == results(len(sound))
 

@@ -9,10 +9,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from aru.pipeline.padding import highest_in_reach
-from aru.pipeline.segments import Ended, Kept, Segmenter
-from testbed.loudness import pcm16, source_of, tones
-from testbed.outputs import spans
+from aru.pipeline.segments import SegmentAudio, SegmentEnd, Segmenter
 from tests.results.test_output import write
+from tests.testbed.loudness import pcm16, source_of, tones
+from tests.testbed.outputs import spans
 
 RATE_HZ = 11
 
@@ -21,9 +21,9 @@ def segments_of(events):
     """Each as its last event and its samples, which are their own positions."""
     segments, samples = [], []
     for event in events:
-        if isinstance(event, Kept):
+        if isinstance(event, SegmentAudio):
             samples += event.samples[:, 0].tolist()
-        elif isinstance(event, Ended):
+        elif isinstance(event, SegmentEnd):
             segments.append((event, samples))
             samples = []
     assert not samples

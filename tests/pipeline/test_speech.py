@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import aru
 from aru.pipeline import speech
 from aru.pipeline.loop import Detector, Scored
-from aru.pipeline.segments import Ended, Kept, Muted
-from testbed.loudness import Loudness, Talk, Targets, pcm16, say, source_of, tones
+from aru.pipeline.segments import Muted, SegmentAudio, SegmentEnd
+from tests.testbed.loudness import Loudness, Talk, Targets, pcm16, say, source_of, tones
 
 
 def stored(model, sound, rate_hz=16_000, block_frames=4_000, **options):
@@ -110,7 +110,7 @@ def test_muting_changes_no_score_label_call_or_segment(monkeypatch):
             (replace(each.window, speech=None), each.flagged) for each in events if type(each) is Scored
         ]
         muted_frames = sum(each.frames for each in events if isinstance(each, Muted))
-        return scored, [each for each in events if isinstance(each, Ended)], muted_frames
+        return scored, [each for each in events if isinstance(each, SegmentEnd)], muted_frames
 
     *muted, muted_frames = results("mute")
     assert (*muted, 0) == results("keep") and muted_frames == 3.5 * 16_000
@@ -126,12 +126,12 @@ def test_a_source_that_fails_gives_up_no_speech():
     pieces = []
     with pytest.raises(aru.AruError, match="unplugged"):
         for event in Detector(Talk(delay_windows=4), 0).listen(replace(source_of(sound), blocks=blocks())):
-            pieces += [event.samples] if isinstance(event, Kept) else []
+            pieces += [event.samples] if isinstance(event, SegmentAudio) else []
     assert np.array_equal(np.concatenate(pieces), silenced(sound, [(2.5, 3.2)]))
 
 
 def test_a_model_that_should_score_speech_and_does_not_stores_nothing(monkeypatch):
-    monkeypatch.setattr("testbed.loudness._Scorer.speech", lambda *_: None)
+    monkeypatch.setattr("tests.testbed.loudness._Scorer.speech", lambda *_: None)
     assert not stored(Loudness(), pcm16(tones(2, [])))[0].any()
 
 

@@ -11,15 +11,15 @@ import pytest
 import soundfile
 
 from aru.audio.files import open_file
-from aru.field.config import Config, StorageConfig
+from aru.config import Config, StorageConfig
 from aru.pipeline.loop import Detector
 from aru.report.season import read_season
 from aru.survey.folders import find_folders
-from testbed.loudness import Talk, pcm16, say, source_of, tones
-from testbed.outputs import query, rows
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, record
 from tests.batch.test_batch import run
 from tests.results.test_output import write
+from tests.testbed.loudness import Talk, pcm16, say, source_of, tones
+from tests.testbed.outputs import query, rows
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, record
 
 # A bird from 4 s, with speech in its padding, and more speech that no clip reaches.
 SOUND = say(tones(14, [(4, 5)], channels=2), [(3.1, 3.2), (10.1, 10.2)], channel=2)

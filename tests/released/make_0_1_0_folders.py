@@ -20,7 +20,7 @@ from tests.simulated import SimulatedClock, SimulatedMicrophone, record
 
 import aru
 from aru.cli.main import main
-from aru.field.config import read_config
+from aru.config import read_config
 from aru.report.season import read_season
 
 CONFIG = """format_version = 1

@@ -16,11 +16,11 @@ import soundfile
 from sounds import CALL_S, RATE_HZ, probe, probe_at, sweeps_in_hiss
 
 import aru
-from aru.detectors.model_file import read_model_file
-from aru.field.config import read_config
-from testbed.browser import chromium, press, save_marks
-from testbed.outputs import rows
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, record
+from aru.config import read_config
+from aru.model.model_file import read_model_file
+from tests.testbed.browser import chromium, press, save_marks
+from tests.testbed.outputs import rows
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, record
 
 STARTS_S = (0.5, 1.7, 2.9, 4.1, 5.3)
 SCORED = ("cnn", "cnn-micro", "forest", "tuned", "enrolled")

@@ -9,16 +9,16 @@ import soundfile
 
 from aru.audio.samples import AudioFormat, Encoding
 from aru.batch.resume import file_record
-from aru.detectors.loading import EARLIER_MODELS, load_model
-from aru.field.config import read_config
+from aru.config import read_config
 from aru.field.doctor import check_space
+from aru.model.loading import EARLIER_MODELS, load_model
 from aru.report.season import read_season
 from aru.results.folder import OutputFolder
 from aru.results.opening import open_store
 from aru.survey.folders import find_folders
-from testbed.outputs import clips_in, outcome, query, rows
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 from tests.released.sounds import RATE_HZ, sweeps_in_hiss
+from tests.testbed.outputs import clips_in, outcome, query, rows
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 
 RELEASED = Path(__file__).with_name("0.1.0")
 IDS = json.loads((RELEASED / "folders/ids.json").read_text())

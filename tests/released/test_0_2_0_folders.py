@@ -8,14 +8,15 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from aru.detectors.loading import EARLIER_MODELS, SHIPPED_MODELS, load_model
-from aru.field.config import read_config
+from aru.config import read_config
 from aru.labels.collection import read_labelled
-from testbed.browser import chromium, column, load_marks
-from testbed.needs import need_program
-from testbed.outputs import clips_in, rows
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
+from aru.model.loading import EARLIER_MODELS, load_model
+from aru.resources import SHIPPED_MODELS
 from tests.released.sounds import RATE_HZ, sweeps_in_hiss
+from tests.testbed.browser import chromium, column, load_marks
+from tests.testbed.needs import need_program
+from tests.testbed.outputs import clips_in, rows
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 
 RELEASED = Path(__file__).with_name("0.2.0")
 each_folder = pytest.mark.parametrize("folder", ["files", "live"])

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import aru as api
-from aru.detectors.model_file import read_model_file
+from aru.model.model_file import read_model_file
 from tests.export.builds import Build, assert_scores_agree
 from tests.released.sounds import CALL_S, RATE_HZ, probe, probe_at, sweeps_in_hiss
 

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from testbed.browser import chromium
-from testbed.needs import need_program
-from testbed.outputs import PATIENCE_S
+from tests.testbed.browser import chromium
+from tests.testbed.needs import need_program
+from tests.testbed.outputs import PATIENCE_S
 
 
 @pytest.fixture(scope="module")

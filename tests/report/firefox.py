@@ -12,7 +12,7 @@ from marionette_driver import By, Wait
 from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
 
-from testbed.outputs import PATIENCE_S
+from tests.testbed.outputs import PATIENCE_S
 
 _KEYS = {"ArrowLeft": Keys.ARROW_LEFT, "ArrowRight": Keys.ARROW_RIGHT, "PageDown": Keys.PAGE_DOWN}
 

@@ -10,16 +10,16 @@ import soundfile
 
 from aru.cli.commands import detect
 from aru.labels.collection import read_labelled
-from testbed.browser import column, load_marks, press, save_marks
-from testbed.loudness import Loudness
-from testbed.made_up_results import DAWN, RATE_HZ, Results, whistle
-from testbed.needs import ROOT, need_program
-from testbed.outputs import rows
 from tests.batch.test_batch import run
 from tests.batch.test_threshold import peaks
 from tests.report.firefox import firefox
 from tests.report.test_season import audiomoth
 from tests.survey.test_species import CSV_HEADER
+from tests.testbed.browser import column, load_marks, press, save_marks
+from tests.testbed.loudness import Loudness
+from tests.testbed.made_up_results import DAWN, RATE_HZ, Results, whistle
+from tests.testbed.needs import ROOT, need_program
+from tests.testbed.outputs import rows
 
 
 @pytest.fixture(scope="module")

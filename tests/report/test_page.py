@@ -16,12 +16,12 @@ from aru.labels.collection import read_labelled
 from aru.labels.recording import BIRD
 from aru.training.clips import load_clips
 from aru.training.prominence import LABEL_FRAMES_PER_S
-from testbed.browser import column, press, save_marks, wait_for_sound
-from testbed.loudness import tones
-from testbed.made_up_results import DAWN, Results, whistle
 from tests.batch.test_batch import run
 from tests.report.test_season import audiomoth
 from tests.survey.test_activity import activity, cells, detect
+from tests.testbed.browser import column, press, save_marks, wait_for_sound
+from tests.testbed.loudness import tones
+from tests.testbed.made_up_results import DAWN, Results, whistle
 
 
 def pointed_at(page, hour):

@@ -7,16 +7,16 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from aru.field.config import Config, StorageConfig
+from aru.config import Config, StorageConfig
 from aru.pipeline.loop import Detector
 from aru.report.season import day_axis, read_season
 from aru.survey.folders import find_folders
 from aru.survey.records import Station
-from testbed.loudness import Targets, pcm16, tones
-from testbed.made_up_results import DAWN, RATE_HZ, Results, whistle
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 from tests.batch.test_batch import run
 from tests.field.test_recorder import at
+from tests.testbed.loudness import Targets, pcm16, tones
+from tests.testbed.made_up_results import DAWN, RATE_HZ, Results, whistle
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 
 
 def season_of(*paths):
@@ -131,7 +131,10 @@ def test_a_linked_folder_is_read_once_and_a_broken_link_is_named(tmp_path, aru):
     Results(tmp_path / "season/marsh", "marsh", "pi-2").detect()
     for name, target in ("wood", "drive/out"), ("again", "drive"), ("loop", "season"), ("gone", "unmounted"):
         (tmp_path / "season" / name).symlink_to(tmp_path / target)
-    assert [each.provenance.station.site for each in season_of(Path("season")).findings] == ["marsh", "wood"]
+    assert [each.provenance.station.site for each in season_of(Path("season")).detections] == [
+        "marsh",
+        "wood",
+    ]
     assert "not mounted: 1. The first: season/gone" in aru("report", "season")[2]
 
 
@@ -202,8 +205,8 @@ def test_folders_of_one_name_stay_apart_and_count_once(tmp_path):
     for card in "north", "south":
         Results(tmp_path / card / "out").detect(file="/media/card/a.wav")
     season = season_of(tmp_path, tmp_path / "north/out")
-    assert [each.provenance.station.site for each in season.findings] == ["north/out", "south/out"]
-    assert len({each.id for each in season.findings}) == 2
+    assert [each.provenance.station.site for each in season.detections] == ["north/out", "south/out"]
+    assert len({each.id for each in season.detections}) == 2
 
 
 def test_a_drive_that_was_copied_at_each_visit_counts_once_with_all_its_clips(tmp_path):
@@ -217,7 +220,7 @@ def test_a_drive_that_was_copied_at_each_visit_counts_once_with_all_its_clips(tm
     season = season_of(tmp_path / "season")
     (account,) = season.accounts.values()
     assert (account.detections, account.heard_s) == (2, 1800)
-    assert {each.time: each.folder.name for each in season.findings} == {DAWN: "may", after(days=1): "june"}
+    assert {each.time: each.folder.name for each in season.detections} == {DAWN: "may", after(days=1): "june"}
     (note,) = season.notes.lines()
     assert "count once: 1." in note
 
@@ -226,17 +229,17 @@ def test_clones_that_first_started_at_the_same_time_stay_apart(tmp_path):
     for recorder in "pi-1", "pi-2":
         Results(tmp_path / "out", "wood", recorder).detect()
         (tmp_path / "out").rename(tmp_path / recorder)
-    assert len({each.id for each in season_of(tmp_path).findings}) == 2
+    assert len({each.id for each in season_of(tmp_path).detections}) == 2
 
 
 def test_a_table_saved_by_a_spreadsheet_reads_the_same(tmp_path):
     Results(tmp_path, "=wood", "pi").detect(score=0.75)
-    (before,) = season_of(tmp_path).findings
+    (before,) = season_of(tmp_path).detections
     table = tmp_path / "detections.csv"
     header, row = table.read_text().replace(",", ";").splitlines()
     row = row.replace("0.750000", "0,75").replace(";0.0;3.0;", ";0;3;")
     table.write_bytes(f"\ufeff{header.upper()}\r\n\r\n{row}\r\n".encode())
-    assert season_of(tmp_path).findings == [before]
+    assert season_of(tmp_path).detections == [before]
     assert before.provenance.station.site == "=wood"
 
 
@@ -254,7 +257,7 @@ def test_damage_costs_only_its_own_rows(tmp_path, aru):
     assert status == 0
     for notice in "left out: 3.", "not there: 1.", "could not be read: 1.":
         assert notice in notices
-    assert [each.time for each in season_of(tmp_path).findings] == [DAWN, DAWN, DAWN]
+    assert [each.time for each in season_of(tmp_path).detections] == [DAWN, DAWN, DAWN]
 
 
 def audiomoth(path, serial, time, seed):
@@ -288,7 +291,7 @@ def test_a_card_that_was_scored_into_two_folders_counts_once(tmp_path):
     run(tmp_path / "one", card)
     run(tmp_path / "two", card, detector=Detector(Targets(), 0))
     season = season_of(tmp_path)
-    assert (len(season.findings), [each.heard_s for each in season.accounts.values()]) == (1, [4])
+    assert (len(season.detections), [each.heard_s for each in season.accounts.values()]) == (1, [4])
     assert "in several folders" in season.notes.lines()[0]
 
 
@@ -299,7 +302,11 @@ def test_the_report_reads_the_ledger_while_a_recorder_holds_it_and_never_the_tab
         (tmp_path / "detections.csv").write_text("garbage")
         season = season_of(tmp_path)
         seen.append(
-            (len(season.findings), [each.heard_s for each in season.accounts.values()], season.notes.lines())
+            (
+                len(season.detections),
+                [each.heard_s for each in season.accounts.values()],
+                season.notes.lines(),
+            )
         )
 
     microphone = SimulatedMicrophone(SimulatedClock(), at(20.25, look, forest([3, 10])))
@@ -313,7 +320,7 @@ def test_a_damaged_ledger_is_named_and_left_as_it_is(tmp_path):
     (tmp_path / "out/ledger.sqlite").write_bytes(b"garbage" * 1_000)
     season = season_of(tmp_path)
     # The windows' scores were only in the ledger.
-    [old], [new] = before.findings, season.findings
+    [old], [new] = before.detections, season.detections
     assert (
         new == replace(old, flagged_s=new.flagged_s, bird_s=new.bird_s, is_estimate=True)
         and "Damaged ledgers" in season.notes.lines()[0]
@@ -331,7 +338,7 @@ def test_the_folder_of_aru_gate_is_read(tmp_path):
         table += f"stdin,1.000000,4.000000,,bird,0.9000,clips/{name}.wav,cnn-micro,0.5,0.5\n"
     (tmp_path / "detections.csv").write_text(table)
     season = season_of(tmp_path)
-    assert [(each.length_s, each.muted_s, bool(each.clip)) for each in season.findings] == [
+    assert [(each.length_s, each.muted_s, bool(each.clip)) for each in season.detections] == [
         (3, 0.5, True)
     ] * 2
     assert not season.notes.lines() and not (tmp_path / "ledger.sqlite").exists()

@@ -6,16 +6,16 @@ import pytest
 import soundfile
 
 from aru.audio.files import open_file
+from aru.batch.run import redeploy
+from aru.config import Config, StorageConfig
 from aru.errors import AruError
-from aru.field.config import Config, StorageConfig
 from aru.field.recorder import Recorder
 from aru.pipeline.loop import Detector
 from aru.results.deployments_file import read_deployments
-from aru.results.run import redeploy
-from testbed.loudness import Loudness, pcm16, tones
-from testbed.outputs import clips_in, query, rows
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest
 from tests.batch.test_batch import run
+from tests.testbed.loudness import Loudness, pcm16, tones
+from tests.testbed.outputs import clips_in, query, rows
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, forest
 
 OUT, TABLE = Path("out"), Path("places.csv")
 HEADER = "serial,site,recorder,latitude,longitude,timezone,clock_offset_s,from,to\n"

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import soundfile
 
+from aru.batch.health import health_notes
 from aru.pipeline.loop import Detector
 from aru.results.folder import OutputFolder
-from aru.results.health import health_notes
 from aru.results.opening import open_store
-from testbed.loudness import Loudness, pcm16, tones
-from testbed.outputs import query, rows
 from tests.batch.test_batch import run
+from tests.testbed.loudness import Loudness, pcm16, tones
+from tests.testbed.outputs import query, rows
 
 SOUND = pcm16(tones(4, []))
 

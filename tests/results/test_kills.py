@@ -1,8 +1,8 @@
 import pytest
 
-from testbed.killing import KINDS, kill_repeatedly
-from testbed.needs import need_program
-from testbed.small_disk import small_disk
+from tests.testbed.killing import KINDS, kill_repeatedly
+from tests.testbed.needs import need_program
+from tests.testbed.small_disk import small_disk
 
 
 @pytest.fixture(autouse=True)

@@ -13,12 +13,12 @@ import pytest
 import soundfile
 
 from aru.audio.files import open_file
+from aru.batch.run import open_run
+from aru.batch.settings import RunSettings
 from aru.errors import AruError
 from aru.pipeline.loop import Detector, Scored
-from aru.results.run import open_run
-from aru.results.settings import RunSettings
-from testbed.loudness import Loudness, pcm16, source_of, tones
-from testbed.outputs import clips_in, query, rows, spans
+from tests.testbed.loudness import Loudness, pcm16, source_of, tones
+from tests.testbed.outputs import clips_in, query, rows, spans
 
 SOUND = pcm16(tones(10, [(5.1, 5.2)]))
 DAWN = datetime(2024, 5, 1, 4, 59, 58, tzinfo=UTC)

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import soundfile
 
-from aru.labels.audacity import read_audacity
+from aru.batch.selections import SelectionFormat, write_selections
+from aru.labels.selections import read_audacity
 from aru.pipeline.loop import Detector
 from aru.results.folder import OutputFolder
 from aru.results.opening import open_store
-from aru.results.selections import SelectionFormat, write_selections
-from testbed.loudness import Loudness, Targets, pcm16, tones
-from testbed.outputs import rows, spans
 from tests.batch.test_batch import run
+from tests.testbed.loudness import Loudness, Targets, pcm16, tones
+from tests.testbed.outputs import rows, spans
 
 SPANS_S = [(0, 2.5), (4.5, 8)]
 

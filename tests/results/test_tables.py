@@ -10,12 +10,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from aru.config import Config, StorageConfig
 from aru.errors import AruError
-from aru.field.config import Config, StorageConfig
-from testbed.outputs import clips_in, query, rows
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 from tests.batch.test_batch import PATHS, card, run  # noqa: F401
 from tests.field.test_recorder import at
+from tests.testbed.outputs import clips_in, query, rows
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 
 OUT = Path("out")
 TABLE = OUT / "detections.csv"

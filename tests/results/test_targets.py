@@ -3,9 +3,9 @@ import numpy as np
 import soundfile
 
 import aru
-from testbed.loudness import Targets, pcm16, source_of, tones
-from testbed.outputs import rows, spans
 from tests.results.test_output import DAWN, write
+from tests.testbed.loudness import Targets, pcm16, source_of, tones
+from tests.testbed.outputs import rows, spans
 
 # A soft call, a loud one and a soft one in the first segment; a soft one alone in the second.
 SOUND = pcm16(tones(20, [(2.1, 2.2), (5.1, 5.2), (8.1, 8.2), (15.1, 15.2)]) + 0.6 * tones(20, [(5.1, 5.2)]))

@@ -7,8 +7,8 @@ from aru.evaluation.events import score_tasks
 from aru.labels.dcase import read_predictions, read_tasks
 from aru.studies.fewshot.postprocessing import FrameVerdicts, events
 from aru.studies.fewshot.tasks import Method, finder
-from testbed.figures import scores_of
-from testbed.sweeps import RISE, dcase, scene, spans, write
+from tests.testbed.figures import scores_of
+from tests.testbed.sweeps import RISE, dcase, scene, spans, write
 
 CALLS = spans(1, 9)
 

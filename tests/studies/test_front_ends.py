@@ -9,9 +9,9 @@ from scipy import signal
 from scipy.spatial.distance import jensenshannon
 
 from aru.detectors.cnn.features import PCEN_FEATURES
-from aru.detectors.pcen import Pcen
-from aru.detectors.spectrogram import BAND_HZ, band_power
 from aru.labels.collection import read_labelled
+from aru.model.pcen import Pcen
+from aru.model.spectrogram import BAND_HZ, band_power
 from aru.studies.front_ends.front_end import FrontEnd
 from aru.studies.front_ends.movement import Movement
 from aru.studies.front_ends.options import (
@@ -24,7 +24,7 @@ from aru.studies.front_ends.options import (
 from aru.studies.front_ends.spectra import centres_and_widths_hz
 from aru.training.clips import read_at_model_rate
 from aru.training.front_end_layers import INITIAL
-from aru.training.onnx_export import as_onnx
+from aru.training.networks import as_onnx
 
 TAPS = np.arange(-200, 201)[:, None]
 FRAME_TIMES = np.arange(-200, 200)[:, None]

@@ -4,7 +4,7 @@ import tensorflow as tf
 from aru.detectors.protonet.features import PART_WEIGHTS
 from aru.detectors.protonet.thesis.encoder import CHANNELS, EMBEDDING_WIDTH, FRAME_WIDTH, GROUPS
 from aru.detectors.protonet.thesis.target import embedding_of, group_weights_of
-from aru.studies.thesis_protonet.network import distances
+from aru.studies.thesis_protonet.recipe import distances
 
 
 def test_training_and_detecting_measure_the_same_distance():

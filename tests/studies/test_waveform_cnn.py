@@ -16,13 +16,13 @@ from aru.detectors.cnn.training.designs import THESIS
 from aru.detectors.cnn.training.fitting import TrainConfig, fit
 from aru.detectors.cnn.training.inputs import LearningFrontEnd
 from aru.detectors.cnn.training.network import build, operations, restore, weights_of
-from aru.detectors.loading import load_model, model_from
-from aru.detectors.model_file import ModelFile
 from aru.errors import AruError
 from aru.evaluation.metrics import auc
 from aru.evaluation.scored import score_recordings
 from aru.evaluation.trials import window_trials
 from aru.labels.collection import read_labelled
+from aru.model.loading import load_model, model_from
+from aru.model.model_file import ModelFile
 from aru.studies.front_ends.front_end import FrontEnd
 from aru.studies.front_ends.movement import Movement
 from aru.studies.front_ends.options import OF_THE_THESIS, FrontEndName

@@ -12,16 +12,16 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aru.field.config import Config, StorageConfig
+from aru.batch.run import redeploy
+from aru.config import Config, StorageConfig
 from aru.labels.cover import Cover
 from aru.pipeline.loop import Detector
-from aru.results.run import redeploy
-from testbed.loudness import Loudness, Talk, Targets, pcm16, say, tones
-from testbed.made_up_results import DAWN, Results
-from testbed.needs import ROOT
-from testbed.outputs import rows
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 from tests.batch.test_batch import run
+from tests.testbed.loudness import Loudness, Talk, Targets, pcm16, say, tones
+from tests.testbed.made_up_results import DAWN, Results
+from tests.testbed.needs import ROOT
+from tests.testbed.outputs import rows
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 
 
 def activity(aru, *arguments):

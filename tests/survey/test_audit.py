@@ -14,20 +14,20 @@ import numpy as np
 import pytest
 import soundfile
 
+from aru.batch.run import open_run
+from aru.batch.settings import RunSettings
 from aru.cli.commands import audit as audit_command
 from aru.cli.commands import detect as detect_command
-from aru.field.config import Config, StorageConfig
+from aru.config import Config, StorageConfig
 from aru.field.recorder import Recorder
 from aru.labels.collection import read_labelled
 from aru.pipeline.loop import Detector
-from aru.results.run import open_run
-from aru.results.settings import RunSettings
 from aru.survey.audit import sound as audit_sound
 from aru.survey.audit.printing import draw_audit
-from testbed.loudness import Talk, pcm16, say, source_of, tones
-from testbed.needs import ROOT
-from testbed.outputs import query, rows
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, simulated_recorder
+from tests.testbed.loudness import Talk, pcm16, say, source_of, tones
+from tests.testbed.needs import ROOT
+from tests.testbed.outputs import query, rows
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, simulated_recorder
 
 LOUD_S, FAINT_S = [(4.1, 6.9), (20.1, 20.9)], [(13.1, 14.9)]
 LISTING = Path("out/audit.csv")
@@ -238,7 +238,7 @@ def test_a_microphone_keeps_an_audit_unless_told_otherwise(tmp_path, storage, sh
         ).record()
     )
     assert query(tmp_path, "SELECT audit_share FROM recordings") == [(share,)]
-    assert config.run_settings().audit_share == storage.get("audit_share", 0)
+    assert RunSettings.of(config).audit_share == storage.get("audit_share", 0)
 
 
 def test_time_that_was_lost_is_neither_drawn_nor_counted(aru):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import beta
 
-from testbed.audit_simulation import Known, Plan, simulate
+from tests.testbed.audit_simulation import Known, Plan, simulate
 
 AT_HALF = 9
 

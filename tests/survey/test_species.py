@@ -4,15 +4,15 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from aru.field.config import Config, StorageConfig
+from aru.batch.run import redeploy
+from aru.config import Config, StorageConfig
 from aru.pipeline.loop import Detector
-from aru.results.run import redeploy
-from testbed.loudness import Loudness, pcm16, tones
-from testbed.needs import ROOT
-from testbed.outputs import rows
-from testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 from tests.batch.test_batch import run
 from tests.survey.test_activity import activity
+from tests.testbed.loudness import Loudness, pcm16, tones
+from tests.testbed.needs import ROOT
+from tests.testbed.outputs import rows
+from tests.testbed.simulated import SimulatedClock, SimulatedMicrophone, forest, record
 
 CSV_HEADER = "Start (s),End (s),Scientific name,Common name,Confidence,File"
 RAVEN_START = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 import soundfile
 
-from aru.detectors.loading import load_model
 from aru.evaluation.metrics import precision_recall_f1
 from aru.evaluation.scored import score_recordings
 from aru.evaluation.trials import window_trials
 from aru.labels.collection import read_labelled
+from aru.model.loading import load_model
 
 
 def train(*arguments):

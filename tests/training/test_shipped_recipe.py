@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from aru.detectors.cnn import shipped
-from aru.detectors.loading import model_from
 from aru.labels.collection import read_labelled
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE, LabelledRecording
+from aru.model.loading import model_from
 from aru.pipeline.scoring import score
 from aru.training.clips import NO_SPEECH, SPEECH, clips_of, load_clips
 from aru.training.corpus import clips_stage, split_recordings
@@ -19,7 +19,7 @@ from aru.training.relabelling import relabelled
 from aru.training.scenes import SceneMixer
 from aru.training.speech import synthesised_speech
 from aru.training.stage_cache import Stage, StageCache
-from testbed.needs import ROOT, need
+from tests.testbed.needs import ROOT, need
 
 TIME = np.arange(6 * 16_000) / 16_000
 HISS = np.random.default_rng(0).normal(0, 0.001, len(TIME))

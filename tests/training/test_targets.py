@@ -17,11 +17,11 @@ from aru.results.clips import read_guano
 from aru.training.clips import load_clips
 from aru.training.plan import Plan
 from aru.training.targets import HeldOutScores, read_for_targets
-from testbed import sweeps
-from testbed.browser import chromium, press, save_marks
-from testbed.needs import need_program
-from testbed.outputs import rows
 from tests.export.builds import Build
+from tests.testbed import sweeps
+from tests.testbed.browser import chromium, press, save_marks
+from tests.testbed.needs import need_program
+from tests.testbed.outputs import rows
 from tests.training.test_command import train
 
 CALLS = sweeps.spans(1, 5)

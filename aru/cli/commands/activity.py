@@ -37,7 +37,7 @@ def command(
     Each row gives the seconds that were heard, that held birds, that were lost and that were muted as speech.
     """
     # `aru --help` imports this module, and should not wait for these.
-    from aru.results.notes import Notes
+    from aru.errors import Notes
     from aru.survey.activity_table import activity_rows, read_activity
     from aru.survey.folders import find_folders
 

@@ -10,9 +10,9 @@ from aru.cli.display import with_progress
 from aru.cli.messages import say, showing_notices
 from aru.cli.new_file import check_new_plot
 from aru.errors import AruError
-from aru.results.text import one_line
 from aru.survey.audit.folder import AuditFolder, open_audit
 from aru.survey.audit.printing import advice, audit_as_json, audit_as_text, draw_audit
+from aru.text import one_line
 
 # Over ten hours of marking.
 _MAX_CLIPS = 10_000

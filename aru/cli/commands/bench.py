@@ -9,10 +9,10 @@ from aru.cli.messages import say
 from aru.cost.bench import bench_audio, emulated_cost, host_cost, model_to_measure, workload_of
 from aru.cost.cortex_m4 import CORES, PACKAGES, missing_tools
 from aru.cost.printing import as_json, as_text
-from aru.detectors.loading import SHIPPED_ENCODERS, SHIPPED_MODELS
 from aru.errors import AruError
 from aru.export.options import RunsOnlyInPython
 from aru.export.resampling import rates_with
+from aru.resources import SHIPPED_ENCODERS, SHIPPED_MODELS
 
 
 def command(
@@ -48,12 +48,12 @@ def command(
         say(f"No Cortex-M4 figures without {', '.join(missing)}. On Debian: apt install {PACKAGES}")
     samples = bench_audio(sample_rate)
     costs_by_model = []
-    for each in models:
-        if caveat := workload_of(each).caveat:
-            say(f"{each.file.name} {caveat}")
-        costs = [host_cost(each, samples, sample_rate)]
+    for measured in models:
+        if caveat := workload_of(measured).caveat:
+            say(f"{measured.file.name} {caveat}")
+        costs = [host_cost(measured, samples, sample_rate)]
         if not missing:
             with suppress(RunsOnlyInPython):
-                costs.append(emulated_cost(each, samples, sample_rate, core, cflags))
+                costs.append(emulated_cost(measured, samples, sample_rate, core, cflags))
         costs_by_model.append(costs)
     echo(as_json([cost for costs in costs_by_model for cost in costs]) if json else as_text(costs_by_model))

@@ -7,8 +7,8 @@ from typer import Option, echo
 
 from aru.cli.messages import showing_notices
 from aru.errors import AruError
-from aru.field.deploy.systems import DEFAULT_MIRROR, SYSTEMS, system_of
-from aru.results.text import one_line
+from aru.field.deploy.packages import DEFAULT_MIRROR, SYSTEMS, system_of
+from aru.text import one_line
 
 _DEFAULT_OUT = "aru-bundle"
 _RESULT = "What to make"

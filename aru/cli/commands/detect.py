@@ -9,6 +9,8 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 from aru.audio.source import Stopped, or_after
+from aru.batch.earlier_runs import FolderMemory
+from aru.batch.selections import SelectionFormat
 from aru.cli.detecting import (
     DetectRequest,
     apply_deployments,
@@ -19,14 +21,12 @@ from aru.cli.detecting import (
 )
 from aru.cli.live_output import never_blocking
 from aru.cli.messages import showing_notices
-from aru.detectors.loading import DEFAULT_MODEL, load_model
+from aru.config import DEFAULT_OUT, SpeechMode, read_config
 from aru.errors import AruError
-from aru.field.config import DEFAULT_OUT, read_config
+from aru.model.loading import load_model
 from aru.pipeline.loop import Detector
-from aru.pipeline.speech import SpeechMode
-from aru.results.earlier_runs import FolderMemory
+from aru.resources import DEFAULT_MODEL
 from aru.results.folder import OutputFolder
-from aru.results.selections import SelectionFormat
 
 _STDIN = Path("-")
 _INPUT, _SCORING, _OUTPUT, _PLACE = "What to listen to", "How to score it", "What to write", "Time and place"

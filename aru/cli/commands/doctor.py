@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option, echo
 
 from aru.errors import AruError
-from aru.results.text import one_line
+from aru.text import one_line
 
 _MAX_LISTEN_S = 600
 _CHECK = "What to check"
@@ -43,9 +43,9 @@ def command(
     It keeps no audio. Each line starts with ok, warn or FAIL, and a FAIL makes the exit status 1.
     """
     # `aru --help` imports this module, and should not wait for these.
-    from aru.detectors.loading import load_model
-    from aru.field.config import read_config
+    from aru.config import read_config
     from aru.field.doctor import examine
+    from aru.model.loading import load_model
     from aru.pipeline.loop import Detector
 
     if not 0 < duration <= _MAX_LISTEN_S:

@@ -10,11 +10,8 @@ from typer import Argument, Option, echo
 from aru.cli.display import with_progress
 from aru.cli.messages import say, showing_notices
 from aru.cli.new_file import check_new_plot
-from aru.detectors.loading import DEFAULT_MODEL, load_model
-from aru.detectors.model_file import ANY_BIRD, any_of
 from aru.errors import AruError
-from aru.evaluation.event_printing import tasks_as_json, tasks_as_text
-from aru.evaluation.events import score_tasks
+from aru.evaluation.events import score_tasks, tasks_as_json, tasks_as_text
 from aru.evaluation.marked import count_flagged, detected_in, separate_marks, summarise_marks
 from aru.evaluation.plot import draw_curves
 from aru.evaluation.printing import (
@@ -32,8 +29,11 @@ from aru.labels.collection import read_labelled
 from aru.labels.dcase import holds_tasks, read_predictions, read_tasks
 from aru.labels.marks import Mark
 from aru.labels.recording import LabelledRecording
+from aru.model.loading import load_model
+from aru.model.model_file import ANY_BIRD, any_of
 from aru.pipeline.loop import Detector
-from aru.results.text import one_line
+from aru.resources import DEFAULT_MODEL
+from aru.text import one_line
 
 _EVERY_SPLIT = "all"
 _CHOOSE_LABEL = "Give the target's as --label, or `--label bird` to count every bird."
@@ -150,7 +150,7 @@ def command(
             return say("There is no precision-recall curve: marks give no recall.") if plot else None
         if marks:
             say(f"Marks of aru's own clips, left out as they would bias recall: {len(marks):,}.")
-        targets = {name: tuple(labels or each.model.file.targets) for name, each in detectors.items()}
+        targets = {name: tuple(labels or detector.model.file.targets) for name, detector in detectors.items()}
         truths = {
             own: about_targets(recordings, own, bool(labels), _CHOOSE_LABEL)
             for own in dict.fromkeys(targets.values())
@@ -203,7 +203,7 @@ def _show_marks(
         if clips
     }
     if not json:
-        sought = {_sought(each.model.file.targets) for each in detectors.values()}
+        sought = {_sought(detector.model.file.targets) for detector in detectors.values()}
         return echo(marks_as_text(marks, flagged, sought.pop() if len(sought) == 1 else "its target"))
     _echo_json(
         [

@@ -6,11 +6,12 @@ from typing import Annotated
 from typer import Option
 
 from aru.cli.messages import say
-from aru.detectors.loading import DEFAULT_MODEL, load_model
+from aru.config import SpeechMode
 from aru.errors import AruError
 from aru.export.folder import FPU_NOTICE, export
 from aru.export.options import Codegen, ExportTarget
-from aru.pipeline.speech import SpeechMode
+from aru.model.loading import load_model
+from aru.resources import DEFAULT_MODEL
 
 
 def command(
@@ -59,7 +60,7 @@ def command(
     """
     file, others_hz = (
         load_model(model).file,
-        [_rate_hz(each) for each in ",".join(rates or ()).split(",") if each],
+        [_rate_hz(rate) for rate in ",".join(rates or ()).split(",") if rate],
     )
     voice = export(
         file, target, sample_rate, out, codegen, other_rates_hz=others_hz, speech=speech, prefix=prefix

@@ -68,17 +68,15 @@ def command(
     only the stretches with birds, or with its model's target. It lists every figure that it assumed.
     """
     # `aru --help` imports this module, and should not wait for these.
-    from aru.field.config import read_config
-    from aru.field.planning.assumptions import assume
-    from aru.field.planning.forecast import forecasts
-    from aru.field.planning.printing import plan_lines, trial_warnings
-    from aru.field.planning.quantities import parse_battery, parse_card_bytes
+    from aru.config import read_config
+    from aru.errors import Notes
+    from aru.field.planning.assumptions import assume, parse_battery, parse_card_bytes
+    from aru.field.planning.forecast import forecasts, plan_lines, trial_warnings
     from aru.field.planning.trial import read_trial
-    from aru.results.notes import Notes
 
     if not 0 < days <= _MAX_DAYS:
         raise AruError(f"--days is {days}. Give 1 to {_MAX_DAYS:,}.")
-    if stray := next((each for each in trials or () if str(each).isalpha() and not each.exists()), None):
+    if stray := next((trial for trial in trials or () if str(trial).isalpha() and not trial.exists()), None):
         raise AruError(f'There is no folder {stray}. If it is part of a size, use quotes, as in "64 GiB".')
     card_bytes = None if card is None else parse_card_bytes(card)
     cells = None if battery is None else parse_battery(battery)

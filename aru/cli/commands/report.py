@@ -8,7 +8,7 @@ from typer import Argument, Option, echo
 from aru.cli.display import with_progress
 from aru.cli.messages import say
 from aru.errors import AruError
-from aru.results.text import one_line
+from aru.text import one_line
 
 
 def command(
@@ -33,16 +33,16 @@ def command(
     The page opens in a browser, and needs no network.
     """
     # Jinja and Pillow are slow to import, and `aru --help` imports this module.
+    from aru.errors import Notes
     from aru.report.previews import choose, delete_other_previews, make_previews
     from aru.report.season import read_season
     from aru.report.writing import prepare, write_page
-    from aru.results.notes import Notes
     from aru.survey.folders import find_folders
 
     out = out or (folders[0] / "report" if len(folders) == 1 else Path("aru-report"))
     notes = Notes()
     season = read_season(find_folders(folders, notes), notes)
-    chosen = choose(season.findings, previews)
+    chosen = choose(season.detections, previews)
     try:
         prepare(out)
         wanted = chosen + [window for window in season.drawn if window.clip]
@@ -54,7 +54,7 @@ def command(
         raise AruError(f"Cannot write to {out}: {error.strerror}. Choose another --out folder.") from error
     for line in notes.lines():
         say(line)
-    if len(chosen) < (clips := sum(bool(finding.clip) for finding in season.findings)):
+    if len(chosen) < (clips := sum(bool(detection.clip) for detection in season.detections)):
         say(
             f"Drew {len(chosen):,} of {clips:,} spectrograms. The page draws the rest once you show it the "
             f"folder, or give --previews {clips}."

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, echo
 
 from aru.cli.messages import say, showing_notices
-from aru.results.text import one_line
+from aru.text import one_line
 
 
 def command(
@@ -24,7 +24,7 @@ def command(
     Run BirdNET-Analyzer on the clips first. The joined table is written in the output folder.
     """
     # `aru --help` imports this module, and should not wait for these.
-    from aru.results.notes import Notes
+    from aru.errors import Notes
     from aru.survey.birdnet import read_predictions
     from aru.survey.folders import find_folders
     from aru.survey.species import join_species

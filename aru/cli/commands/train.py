@@ -8,11 +8,12 @@ from typer import Argument, Option, echo
 
 from aru.cli.messages import say, showing_notices
 from aru.cli.new_file import check_new, check_new_plot
-from aru.detectors.kinds import DEFAULT_KIND, KINDS, Kind, kind_named, kind_of
-from aru.detectors.loading import DEFAULT_MODEL, load_model
-from aru.detectors.model import Model
 from aru.errors import AruError
 from aru.libraries import importing_extra
+from aru.model.interface import Model
+from aru.model.kinds import DEFAULT_KIND, KINDS, Kind, kind_named, kind_of
+from aru.model.loading import load_model
+from aru.resources import DEFAULT_MODEL
 from aru.studies.front_ends.options import (
     FIXED,
     WITH_LEARNED_FILTERBANK,

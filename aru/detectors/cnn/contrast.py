@@ -72,7 +72,7 @@ class Contrast:
         """Running sums, a hop at a time, which spares a Python loop over the frames."""
         sums = np.empty_like(values)
         for start in range(0, values.shape[-2], hop_frames := len(self._intake)):
-            given, hop = (each[..., start : start + hop_frames, :] for each in (values, sums))
+            given, hop = (array[..., start : start + hop_frames, :] for array in (values, sums))
             count = hop.shape[-2]
             np.matmul(self._intake[:count, :count], given, out=hop)
             hop += self._decay[:count] * self._sums

@@ -8,7 +8,7 @@ from aru.detectors.cnn.export import streaming_layers
 from aru.detectors.cnn.features import Features
 from aru.detectors.cnn.scorer import Cnn
 from aru.detectors.cnn.tflite import Layer
-from aru.detectors.operations import (
+from aru.model.operations import (
     CONTRAST_MULTIPLY_ADDS,
     PCEN_MULTIPLY_ADDS,
     Operations,

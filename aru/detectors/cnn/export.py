@@ -10,13 +10,13 @@ from aru.detectors.cnn.c_network import network_source
 from aru.detectors.cnn.features import Features
 from aru.detectors.cnn.scorer import NETWORK
 from aru.detectors.cnn.tflite import Activations, Layer, read_layers
-from aru.detectors.model import SPEECH_THRESHOLD
-from aru.detectors.model_file import ModelFile
-from aru.detectors.pcen import CEILING, PcenParameters
 from aru.errors import AruError
 from aru.export.c_source import NOTICE, GeneratedCode, initialiser
 from aru.export.options import Codegen
 from aru.export.shared import marks_speech, spectra
+from aru.model.interface import SPEECH_THRESHOLD
+from aru.model.model_file import ModelFile
+from aru.model.pcen import CEILING, PcenParameters
 
 
 def source(file: ModelFile, codegen: Codegen) -> GeneratedCode:
@@ -65,6 +65,7 @@ def _contrast(features: Features, given: Activations) -> GeneratedCode:
     return GeneratedCode(
         runtime=("contrast",),
         macros={
+            "OPENING_FRAMES": 0,
             "CONTRAST_SMOOTHING": contrast.smoothing(features.hop_frames),
             "SOUNDING_POWER": contrast.SOUNDING_POWER,
             "CHANGE_STEPS_PER_LOG": contrast.GAINS[0] / given.scale,

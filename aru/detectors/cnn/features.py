@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from aru.audio.resampling import Resampling
 from aru.audio.windows import HOP_SAMPLES, Floats, window_count
-from aru.detectors import pcen
 from aru.detectors.cnn import contrast
-from aru.detectors.feature_settings import (
+from aru.model import pcen
+from aru.model.feature_settings import (
     FEATURE_SETTINGS,
     FIRST_CNN,
     RESAMPLING,
@@ -21,8 +21,8 @@ from aru.detectors.feature_settings import (
     resampling_of,
     spectrogram_settings,
 )
-from aru.detectors.model_file import ModelFile
-from aru.detectors.spectrogram import BAND_EDGE_BINS, Framing, SpectrumStream, band_power
+from aru.model.model_file import ModelFile
+from aru.model.spectrogram import BAND_EDGE_BINS, Framing, SpectrumStream, band_power
 
 # Shares out the cost of NumPy's calls, and still fits in a cache.
 _HOPS_AT_ONCE = 4

@@ -9,9 +9,9 @@ from ai_edge_litert.interpreter import Interpreter
 
 from aru.audio.windows import Floats
 from aru.detectors.cnn.features import CnnInput, Features
-from aru.detectors.model import Verdict
-from aru.detectors.model_file import ModelFile
 from aru.libraries import without_native_messages
+from aru.model.interface import Verdict
+from aru.model.model_file import ModelFile
 
 NETWORK = "cnn.tflite"
 _MAX_STRIP_WINDOWS = 40

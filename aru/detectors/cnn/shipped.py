@@ -14,12 +14,11 @@ from aru.detectors.cnn.training.fitting import TrainConfig, fit, fit_network, lo
 from aru.detectors.cnn.training.inputs import FixedFrontEnd
 from aru.detectors.cnn.training.network import Weights, restore, untrained
 from aru.detectors.cnn.training.rehearsal import write_bank
-from aru.detectors.cnn.training.shrinking import quantise
-from aru.detectors.cnn.training.trainer import sample_inputs, train_pruned
-from aru.detectors.loading import model_from
-from aru.detectors.model_file import ModelFile
+from aru.detectors.cnn.training.trainer import quantise, sample_inputs, train_pruned
+from aru.model.loading import model_from
+from aru.model.model_file import ModelFile
 from aru.training.clips import SPEECH, TrainingClip
-from aru.training.progress import counting
+from aru.training.networks import counting
 from aru.training.relabelling import folds_of, relabelled_by
 from aru.training.scenes import Scene, SceneMixer, idle_scene
 from aru.training.stage_cache import SavedArrays, Stage, StageCache, side_by_side

@@ -1,13 +1,13 @@
 """The forest's workload. Its features are counted by their inner loops, each at its longest."""
 
 from aru.cost.records import Workload
-from aru.detectors.forest import amps, modulation, pitch, preprocessing, relative
+from aru.detectors.forest import amps, relative
 from aru.detectors.forest.export import MAX_KEPT_BINS
 from aru.detectors.forest.features import FOREST_HOP_FRAMES, WINDOW_FRAMES, window_features
 from aru.detectors.forest.scorer import Forest
 from aru.detectors.forest.trees import read_trees
-from aru.detectors.operations import LOGARITHM, Operations, frame_multiply_adds
-from aru.detectors.spectrogram import BANDS
+from aru.model.operations import LOGARITHM, Operations, frame_multiply_adds
+from aru.model.spectrogram import BANDS
 
 # Hoare's selection of a quartile, on average.
 _SELECTING_COMPARISONS_PER_VALUE = 3
@@ -31,10 +31,10 @@ def workload(model: Forest) -> Workload:
 
 def _feature_operations() -> Operations:
     levels = WINDOW_FRAMES * BANDS
-    choosing_filters = preprocessing.KEPT_FILTERS * (len(preprocessing.FILTER_EDGE_BINS) - 1)
-    frame_comparisons = choosing_filters + MAX_KEPT_BINS + 3 * pitch.LAGS
-    frame_products = frame_multiply_adds(amps.FRAMING) + BANDS * LOGARITHM + MAX_KEPT_BINS * pitch.LAGS
-    rhythms = (3 * len(amps.ENVELOPE_BINS) + relative.GROUPS) * modulation.MAX_HZ
+    choosing_filters = amps.KEPT_FILTERS * (len(amps.FILTER_EDGE_BINS) - 1)
+    frame_comparisons = choosing_filters + MAX_KEPT_BINS + 3 * amps.PITCH_LAGS
+    frame_products = frame_multiply_adds(amps.FRAMING) + BANDS * LOGARITHM + MAX_KEPT_BINS * amps.PITCH_LAGS
+    rhythms = (3 * len(amps.ENVELOPE_BINS) + relative.GROUPS) * amps.AM_MAX_HZ
     return Operations(
         FOREST_HOP_FRAMES * frame_comparisons
         + levels * (_SELECTING_COMPARISONS_PER_VALUE + _COMPARISONS_PER_LEVEL),

@@ -3,19 +3,19 @@
 import numpy as np
 
 from aru.audio.windows import RATE_HZ
-from aru.detectors.feature_settings import FIRST_FOREST, check_feature_settings
-from aru.detectors.forest import amps, modulation, pitch, preprocessing, relative
+from aru.detectors.forest import amps, relative
 from aru.detectors.forest.features import NAMES, SETTINGS, WINDOW_FRAMES
 from aru.detectors.forest.scorer import STRETCH
 from aru.detectors.forest.trees import Tree, packed_table, read_trees
-from aru.detectors.model_file import ModelFile
-from aru.detectors.spectrogram import BIN_FREQUENCIES_HZ, BIN_HZ
 from aru.export.c_source import GeneratedCode
 from aru.export.options import Codegen
 from aru.export.shared import spectra, unit_circle
 from aru.libraries import importing_extra
+from aru.model.feature_settings import FIRST_FOREST, check_feature_settings
+from aru.model.model_file import ModelFile
+from aru.model.spectrogram import BIN_FREQUENCIES_HZ, BIN_HZ
 
-MAX_KEPT_BINS = int(np.sort(np.diff(preprocessing.FILTER_EDGE_BINS))[-preprocessing.KEPT_FILTERS :].sum())
+MAX_KEPT_BINS = int(np.sort(np.diff(amps.FILTER_EDGE_BINS))[-amps.KEPT_FILTERS :].sum())
 
 
 def source(file: ModelFile, codegen: Codegen) -> GeneratedCode:
@@ -42,13 +42,13 @@ def _features() -> GeneratedCode:
             "WINDOW_FRAMES": WINDOW_FRAMES,
             "BIN_HZ": BIN_HZ,
             "ROLLOFF_SHARE": amps.ROLLOFF_SHARE,
-            "GATE_SHARE": preprocessing.GATE_SHARE,
-            "GATE_STEP_FRAMES": preprocessing.GATE_STEP_FRAMES,
-            "AM_MIN_HZ": modulation.MIN_HZ,
-            "AM_MAX_HZ": modulation.MAX_HZ,
-            "AM_MIN_PROMINENCE": modulation.MIN_PROMINENCE,
-            "AM_MAX_PROMINENCE": modulation.MAX_PROMINENCE,
-            "AM_MIN_DEPTH": modulation.MIN_DEPTH,
+            "GATE_SHARE": amps.GATE_SHARE,
+            "GATE_STEP_FRAMES": amps.GATE_STEP_FRAMES,
+            "AM_MIN_HZ": amps.AM_MIN_HZ,
+            "AM_MAX_HZ": amps.AM_MAX_HZ,
+            "AM_MIN_PROMINENCE": amps.AM_MIN_PROMINENCE,
+            "AM_MAX_PROMINENCE": amps.AM_MAX_PROMINENCE,
+            "AM_MIN_DEPTH": amps.AM_MIN_DEPTH,
             "GROUPS": relative.GROUPS,
             "RIDGE_BANDS": relative.RIDGE_BANDS,
             "NOISE_PEAK_DB": relative.NOISE_PEAK_DB,
@@ -61,29 +61,29 @@ def _features() -> GeneratedCode:
 def _noise_reduction() -> GeneratedCode:
     return GeneratedCode(
         macros={
-            "FILTERS": len(preprocessing.FILTER_EDGE_BINS) - 1,
-            "KEPT_FILTERS": preprocessing.KEPT_FILTERS,
+            "FILTERS": len(amps.FILTER_EDGE_BINS) - 1,
+            "KEPT_FILTERS": amps.KEPT_FILTERS,
             "MAX_KEPT_BINS": MAX_KEPT_BINS,
-            "REDUCTION_FRAMES": preprocessing.REDUCTION_FRAMES,
+            "REDUCTION_FRAMES": amps.REDUCTION_FRAMES,
         },
-        tables={"filter_edge_bins": preprocessing.FILTER_EDGE_BINS.astype(np.uint8)},
+        tables={"filter_edge_bins": amps.FILTER_EDGE_BINS.astype(np.uint8)},
     )
 
 
 def _pitch() -> GeneratedCode:
-    lag_rate_hz = float(pitch.LAGS_PER_SAMPLE * RATE_HZ)
+    lag_rate_hz = float(amps.LAGS_PER_SAMPLE * RATE_HZ)
     return GeneratedCode(
-        macros={"LAGS": pitch.LAGS, "LAG_RATE_HZ": lag_rate_hz, "PITCH_THRESHOLD": pitch.THRESHOLD},
+        macros={"LAGS": amps.PITCH_LAGS, "LAG_RATE_HZ": lag_rate_hz, "PITCH_THRESHOLD": amps.PITCH_THRESHOLD},
         tables={
             "lag_cosines": np.cos(2 * np.pi * BIN_FREQUENCIES_HZ.astype(np.float64) / lag_rate_hz),
-            "taper_corrections": pitch.PitchTracker(amps.FRAMING).taper_correction,
+            "taper_corrections": amps.PitchTracker(amps.FRAMING).taper_correction,
         },
     )
 
 
 def _wide_bands() -> GeneratedCode:
     """Each wide band as a run of the stretches between all their edges."""
-    bands = [preprocessing.BAND_LIMIT, *amps.ENVELOPE_BINS]
+    bands = [amps.BAND_LIMIT, *amps.ENVELOPE_BINS]
     bounds = np.array([(band.start, band.stop) for band in bands])
     edges = np.union1d(bounds, [0, len(BIN_FREQUENCIES_HZ)])
     first, last = np.searchsorted(edges, bounds).astype(np.uint8).T

@@ -3,9 +3,9 @@
 import numpy as np
 
 from aru.audio.windows import Floats, window_count
-from aru.detectors.feature_settings import spectrogram_settings
-from aru.detectors.forest import amps, modulation, pitch, preprocessing, relative
-from aru.detectors.spectrogram import BANDS, SpectrumStream, band_power
+from aru.detectors.forest import amps, relative
+from aru.model.feature_settings import spectrogram_settings
+from aru.model.spectrogram import BANDS, SpectrumStream, band_power
 
 NAMES = amps.NAMES + relative.NAMES
 FOREST_HOP_FRAMES = amps.FRAMING.frames_per_hop
@@ -14,20 +14,20 @@ WINDOW_FRAMES = 2 * FOREST_HOP_FRAMES
 _HOPS_AT_ONCE, _WINDOWS_AT_ONCE = 5, 20
 SETTINGS = {
     **spectrogram_settings(amps.FRAMING),
-    "band_limit_bins": [preprocessing.BAND_LIMIT.start, preprocessing.BAND_LIMIT.stop],
-    "gate_share": preprocessing.GATE_SHARE,
-    "gate_step_frames": preprocessing.GATE_STEP_FRAMES,
-    "filter_edge_bins": preprocessing.FILTER_EDGE_BINS.tolist(),
-    "kept_filters": preprocessing.KEPT_FILTERS,
-    "reduction_frames": preprocessing.REDUCTION_FRAMES,
+    "band_limit_bins": [amps.BAND_LIMIT.start, amps.BAND_LIMIT.stop],
+    "gate_share": amps.GATE_SHARE,
+    "gate_step_frames": amps.GATE_STEP_FRAMES,
+    "filter_edge_bins": amps.FILTER_EDGE_BINS.tolist(),
+    "kept_filters": amps.KEPT_FILTERS,
+    "reduction_frames": amps.REDUCTION_FRAMES,
     "envelope_bins": [[bins.start, bins.stop] for bins in amps.ENVELOPE_BINS],
     "rolloff_share": amps.ROLLOFF_SHARE,
-    "am_range_hz": [modulation.MIN_HZ, modulation.MAX_HZ],
-    "am_prominence_range": [modulation.MIN_PROMINENCE, modulation.MAX_PROMINENCE],
-    "am_min_depth": modulation.MIN_DEPTH,
-    "pitch_threshold": pitch.THRESHOLD,
-    "pitch_lags": pitch.LAGS,
-    "pitch_lags_per_sample": pitch.LAGS_PER_SAMPLE,
+    "am_range_hz": [amps.AM_MIN_HZ, amps.AM_MAX_HZ],
+    "am_prominence_range": [amps.AM_MIN_PROMINENCE, amps.AM_MAX_PROMINENCE],
+    "am_min_depth": amps.AM_MIN_DEPTH,
+    "pitch_threshold": amps.PITCH_THRESHOLD,
+    "pitch_lags": amps.PITCH_LAGS,
+    "pitch_lags_per_sample": amps.LAGS_PER_SAMPLE,
     "band_groups": relative.GROUPS,
     "ridge_bands": relative.RIDGE_BANDS,
     "noise_peak_db": relative.NOISE_PEAK_DB,

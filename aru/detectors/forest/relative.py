@@ -3,7 +3,7 @@
 import numpy as np
 
 from aru.audio.windows import Floats
-from aru.detectors.spectrogram import BANDS
+from aru.model.spectrogram import BANDS
 
 GROUPS = 6
 # A band's ridge is its height over the bands this far to either side: whistles have one, clicks do not.

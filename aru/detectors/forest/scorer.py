@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aru.audio.windows import Floats
-from aru.detectors.feature_settings import FIRST_FOREST, check_feature_settings
 from aru.detectors.forest.features import NAMES, SETTINGS, ForestInput
-from aru.detectors.model_file import ModelFile
+from aru.model.feature_settings import FIRST_FOREST, check_feature_settings
+from aru.model.model_file import ModelFile
 
 MAX_DEPTH = 8
 LEVELS = 255

@@ -10,8 +10,8 @@ from aru.audio.windows import Floats
 from aru.detectors.forest.features import window_features
 from aru.detectors.forest.scorer import LEVELS, STRETCH, Forest
 from aru.detectors.forest.training import fit_forest, mixed_windows
-from aru.detectors.model_file import ModelFile
 from aru.labels.recording import NO_BIRD, UNSURE
+from aru.model.model_file import ModelFile
 from aru.training.clips import TrainingClip, Truth
 from aru.training.prominence import LABEL_FRAMES_PER_S
 from aru.training.scenes import SceneMixer, span_truth
@@ -49,7 +49,9 @@ def _timed_windows(_: Generator, clips: list[TrainingClip]) -> SavedArrays:
         clip for clip in clips if clip.recording.events is not None and len(clip.truth) >= LABEL_FRAMES_PER_S
     ]
     truths = [span_truth(clip.truth) for clip in timed]
-    rows = [window_features(clip.samples)[: len(each)] for clip, each in zip(timed, truths, strict=True)]
+    rows = [
+        window_features(clip.samples)[: len(own_truth)] for clip, own_truth in zip(timed, truths, strict=True)
+    ]
     truth = np.concatenate(truths)
     return {"features": np.concatenate(rows)[truth != UNSURE], "truth": truth[truth != UNSURE]}
 

@@ -9,17 +9,17 @@ from sklearn.ensemble import RandomForestClassifier
 
 from aru.audio.resampling import Resampling
 from aru.audio.windows import Floats
-from aru.detectors.feature_settings import FEATURE_SETTINGS, RESAMPLING
 from aru.detectors.forest.features import NAMES, SETTINGS, window_features
 from aru.detectors.forest.scorer import LEVELS, MAX_DEPTH, companded, quantise
-from aru.detectors.model_file import ModelFile
-from aru.detectors.spectrogram import BAND_HZ
 from aru.errors import AruError
 from aru.labels.recording import UNSURE
+from aru.model.feature_settings import FEATURE_SETTINGS, RESAMPLING
+from aru.model.model_file import ModelFile
+from aru.model.spectrogram import BAND_HZ
 from aru.training.clips import Truth
 from aru.training.custom import fit_and_validate
+from aru.training.networks import counting
 from aru.training.plan import Plan
-from aru.training.progress import counting
 from aru.training.scenes import SceneMixer, span_truth
 
 TREES = 500

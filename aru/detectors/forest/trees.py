@@ -6,8 +6,8 @@ import numpy as np
 
 from aru.detectors.forest.features import NAMES
 from aru.detectors.forest.scorer import LEVELS, MAX_DEPTH
-from aru.detectors.model_file import ModelFile
 from aru.export.c_source import GeneratedCode
+from aru.model.model_file import ModelFile
 
 _LEAF = 256
 _SPLIT_SHIFT, _FEATURE_SHIFT, _RIGHT_SHIFT = 24, 18, 9

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from aru.audio.windows import Floats
 from aru.detectors.protonet.encoder import ROW_FRAMES, ROW_WIDTH, SETTING, frames_in
 from aru.detectors.protonet.features import FRAMES_PER_S, Frames, running_totals
-from aru.detectors.protonet.likeness import Likeness, Matches
+from aru.detectors.protonet.likeness import Matches, Similarity
 from aru.detectors.protonet.search import SegmentOdds
 
 SOUND_FRAMES = 12 * ROW_FRAMES
@@ -53,7 +53,7 @@ def bank_arrays(rows: Floats) -> dict[str, NDArray[Any]]:
     return {"bank": codes, "bank_steps": steps.astype(np.float32)}
 
 
-def calibrate(arrays: Mapping[str, NDArray[Any]], likeness: Likeness, lengths: Frames) -> Calibration:
+def calibrate(arrays: Mapping[str, NDArray[Any]], likeness: Similarity, lengths: Frames) -> Calibration:
     """Against the bank in a model file's arrays."""
     rows = arrays["bank"].T
     # Each of the bank's sounds is short. For longer calls it stands for a sound as long as they are.

@@ -4,7 +4,6 @@ from aru.audio.samples import to_floats
 from aru.audio.windows import RATE_HZ, Floats
 from aru.cost.bench import bench_audio
 from aru.cost.records import Workload
-from aru.detectors.operations import LOGARITHM, PCEN_MULTIPLY_ADDS, Operations, frame_multiply_adds
 from aru.detectors.protonet.designs import shipped_encoder
 from aru.detectors.protonet.encoder import BATCH_FRAMES, CONTEXT_FRAMES, FLOOR_FRAMES, Encoder
 from aru.detectors.protonet.enrolment import enrol
@@ -20,7 +19,8 @@ from aru.detectors.protonet.features import (
 from aru.detectors.protonet.scorer import Protonet
 from aru.detectors.protonet.search import Search
 from aru.detectors.protonet.thesis import encoder as thesis
-from aru.detectors.spectrogram import BANDS
+from aru.model.operations import LOGARITHM, PCEN_MULTIPLY_ADDS, Operations, frame_multiply_adds
+from aru.model.spectrogram import BANDS
 
 # For each band of each frame: the logarithm, clipping, and a share of the sort that finds the floor.
 _LEVELS = Operations(2 + FLOOR_FRAMES // BATCH_FRAMES * FLOOR_FRAMES.bit_length(), LOGARITHM)

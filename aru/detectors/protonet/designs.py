@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from aru.detectors.feature_settings import FEATURE_SETTINGS
-from aru.detectors.loading import shipped_path
-from aru.detectors.model_file import ModelFile, read_model_file
 from aru.detectors.protonet.bank import BANK_ARRAYS
 from aru.detectors.protonet.encoder import ENCODER_KIND, KIND, ROW_WIDTH, Encoder
 from aru.detectors.protonet.search import Searchable
@@ -13,6 +10,9 @@ from aru.detectors.protonet.target import EnrolledTarget
 from aru.detectors.protonet.thesis.encoder import ThesisEncoder
 from aru.detectors.protonet.thesis.target import ThesisTarget
 from aru.errors import AruError
+from aru.model.feature_settings import FEATURE_SETTINGS
+from aru.model.loading import shipped_path
+from aru.model.model_file import ModelFile, read_model_file
 
 AnyEncoder = Encoder | ThesisEncoder
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from aru.audio.windows import Floats
-from aru.detectors.feature_settings import check_feature_settings
-from aru.detectors.model_file import ModelFile
-from aru.detectors.onnx_network import OnnxNetwork
 from aru.detectors.protonet.features import FRAMES_PER_S, SEGMENT_SETTINGS
-from aru.detectors.spectrogram import BANDS
+from aru.model.feature_settings import check_feature_settings
+from aru.model.model_file import ModelFile
+from aru.model.onnx_network import OnnxNetwork
+from aru.model.spectrogram import BANDS
 
 KIND, ENCODER_KIND = "protonet", "protonet-encoder"
 NETWORK = "encoder.onnx"

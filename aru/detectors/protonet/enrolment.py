@@ -8,23 +8,22 @@ from itertools import islice, zip_longest
 import numpy as np
 
 from aru.audio.windows import Floats
-from aru.detectors.model_file import ModelFile
 from aru.detectors.protonet.bank import BANK_ARRAYS, calibrate
-from aru.detectors.protonet.card import card_of
+from aru.detectors.protonet.card import card_of, default_threshold, held_out
 from aru.detectors.protonet.encoder import CONTEXT_FRAMES, KIND, ROW_FRAMES, Encoder, levels_of
 from aru.detectors.protonet.excerpts import Excerpt
 from aru.detectors.protonet.features import MAX_FLANK_FRAMES, FrameSpan, band_hz, running_totals
 from aru.detectors.protonet.likeness import embeddings_of
 from aru.detectors.protonet.target import (
+    EmbeddedSound,
     EnrolledTarget,
-    Place,
-    Specimen,
+    ExampleSource,
     lengths_to_try,
-    likeness_to,
+    similarity_to,
     stacked,
 )
-from aru.detectors.protonet.threshold import default_threshold, held_out
 from aru.errors import AruError
+from aru.model.model_file import ModelFile
 
 # Of each target. Every one that is kept slows the search a little.
 MAX_EXAMPLES, MAX_IGNORED = 200, 200
@@ -40,7 +39,7 @@ def enrol(
     ignored = _ignored_by_label(encoder, excerpts, earlier, examples)
     targets = []
     for label, own in examples.items():
-        calibration = calibrate(encoder.file.arrays, likeness_to(own, ignored[label]), lengths_to_try(own))
+        calibration = calibrate(encoder.file.arrays, similarity_to(own, ignored[label]), lengths_to_try(own))
         targets.append(EnrolledTarget(label, own, ignored[label], calibration))
     return _model_file(name, encoder, targets)
 
@@ -52,18 +51,18 @@ class _Embedder:
         self.excerpt, self._encoder = excerpt, encoder
         self._padded_db = np.pad(levels_of(excerpt.bands), ((CONTEXT_FRAMES, CONTEXT_FRAMES), (0, 0)))
 
-    def specimen(self, span: FrameSpan) -> Specimen:
+    def specimen(self, span: FrameSpan) -> EmbeddedSound:
         (first, end), excerpt = span, self.excerpt
         before = min(first, MAX_FLANK_FRAMES)
         totals = self._totals(first - before, end + MAX_FLANK_FRAMES)
         (embedding,) = embeddings_of(totals, np.array([before]), np.array([end - first]))
         frames = excerpt.origin + first, excerpt.origin + end
-        place = Place(excerpt.source, excerpt.recording or excerpt.source, *frames)
-        return Specimen(place, embedding, self._padded_db[CONTEXT_FRAMES:][first:end].mean(axis=0))
+        place = ExampleSource(excerpt.source, excerpt.recording or excerpt.source, *frames)
+        return EmbeddedSound(place, embedding, self._padded_db[CONTEXT_FRAMES:][first:end].mean(axis=0))
 
-    def lookalikes(self, examples: Sequence[Specimen]) -> Iterator[Specimen]:
+    def lookalikes(self, examples: Sequence[EmbeddedSound]) -> Iterator[EmbeddedSound]:
         """Whatever is most like the examples where the user says that there is no target."""
-        likeness, lengths = likeness_to(examples), lengths_to_try(examples)
+        likeness, lengths = similarity_to(examples), lengths_to_try(examples)
         for first, end in self.excerpt.ignored:
             peaks = likeness.peaks(self._totals(first, end), lengths)
             spans = [(first + peak.first, first + peak.end) for peak in islice(peaks, _IGNORED_PER_SPAN)]
@@ -78,9 +77,9 @@ class _Embedder:
 
 def _examples_by_label(
     encoder: Encoder, excerpts: Sequence[Excerpt], earlier: Sequence[EnrolledTarget]
-) -> dict[str, list[Specimen]]:
+) -> dict[str, list[EmbeddedSound]]:
     spellings = {target.label.casefold(): target.label for target in earlier}
-    examples = defaultdict(list, {each.label: _not_replaced(each.examples, excerpts) for each in earlier})
+    examples = defaultdict(list, {old.label: _not_replaced(old.examples, excerpts) for old in earlier})
     for embedder in (_Embedder(encoder, excerpt) for excerpt in excerpts if excerpt.boxes):
         for box in (box for box in embedder.excerpt.boxes if box.label):
             label = spellings.get(box.label.casefold(), box.label)
@@ -94,39 +93,41 @@ def _ignored_by_label(
     encoder: Encoder,
     excerpts: Sequence[Excerpt],
     earlier: Sequence[EnrolledTarget],
-    examples: dict[str, list[Specimen]],
-) -> dict[str, list[Specimen]]:
-    ignored = defaultdict(list, {each.label: _not_replaced(each.ignored, excerpts) for each in earlier})
+    examples: dict[str, list[EmbeddedSound]],
+) -> dict[str, list[EmbeddedSound]]:
+    ignored = defaultdict(list, {old.label: _not_replaced(old.ignored, excerpts) for old in earlier})
     for embedder in (_Embedder(encoder, excerpt) for excerpt in excerpts if excerpt.ignored):
         for label in examples.keys() & (embedder.excerpt.absent or examples):
             ignored[label] += embedder.lookalikes(examples[label])
     for label, own in examples.items():
-        ignored[label] += [each for other in examples if other != label for each in examples[other]]
+        ignored[label] += [example for other in examples if other != label for example in examples[other]]
         ignored[label] = _most_alike(_once_each(ignored[label]), own)
     return ignored
 
 
-def _not_replaced(specimens: Sequence[Specimen], excerpts: Sequence[Excerpt]) -> list[Specimen]:
+def _not_replaced(specimens: Sequence[EmbeddedSound], excerpts: Sequence[Excerpt]) -> list[EmbeddedSound]:
     """A clip that is marked again counts once, by its newer mark."""
-    marked = {(each.source, each.recording) for each in excerpts if each.recording}
-    return [each for each in specimens if (each.place.source, each.place.recording) not in marked]
+    marked = {(excerpt.source, excerpt.recording) for excerpt in excerpts if excerpt.recording}
+    return [
+        specimen for specimen in specimens if (specimen.place.source, specimen.place.recording) not in marked
+    ]
 
 
-def _spread(examples: Sequence[Specimen]) -> list[Specimen]:
+def _spread(examples: Sequence[EmbeddedSound]) -> list[EmbeddedSound]:
     """If there are too many, each recording gives one in turn."""
     by_recording = defaultdict(list)
-    for each in examples:
-        by_recording[each.place.recording].append(each)
-    in_turn = (each for turn in zip_longest(*by_recording.values()) for each in turn if each)
-    return sorted(islice(in_turn, MAX_EXAMPLES), key=lambda each: each.place)
+    for example in examples:
+        by_recording[example.place.recording].append(example)
+    in_turn = (specimen for turn in zip_longest(*by_recording.values()) for specimen in turn if specimen)
+    return sorted(islice(in_turn, MAX_EXAMPLES), key=lambda specimen: specimen.place)
 
 
-def _once_each(specimens: Sequence[Specimen]) -> list[Specimen]:
-    return list({(each.place, each.embedding.tobytes()): each for each in specimens}.values())
+def _once_each(specimens: Sequence[EmbeddedSound]) -> list[EmbeddedSound]:
+    return list({(specimen.place, specimen.embedding.tobytes()): specimen for specimen in specimens}.values())
 
 
-def _most_alike(sounds: Sequence[Specimen], examples: Sequence[Specimen]) -> list[Specimen]:
-    order = np.argsort(-likeness_to(examples).of(stacked(sounds)).closeness, kind="stable")
+def _most_alike(sounds: Sequence[EmbeddedSound], examples: Sequence[EmbeddedSound]) -> list[EmbeddedSound]:
+    order = np.argsort(-similarity_to(examples).of(stacked(sounds)).closeness, kind="stable")
     return [sounds[index] for index in order[:MAX_IGNORED]]
 
 

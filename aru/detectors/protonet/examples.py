@@ -11,11 +11,11 @@ from aru.audio.resampling import Resampling
 from aru.audio.windows import RATE_HZ, Floats
 from aru.detectors.protonet.excerpts import Box, Excerpt, around, around_ignored, of_clip, to_ignore
 from aru.detectors.protonet.features import FRAMES_PER_S, MIN_CALL_FRAMES, BandStream, FrameSpan, span_frames
-from aru.detectors.spectrogram import SILENT_POWER
 from aru.errors import AruError
 from aru.labels.dcase import QUERY, Span
-from aru.labels.examples import read_examples
 from aru.labels.folder import Folder, is_audio
+from aru.labels.timed import read_examples
+from aru.model.spectrogram import SILENT_POWER
 from aru.pipeline.scoring import blocks_at_model_rate
 
 MAX_CALL_S = 20
@@ -82,7 +82,9 @@ def from_clips(folder: Path, name: str, targets: Sequence[str], channel: int) ->
 
 
 def ignored(paths: Sequence[Path], channel: int) -> list[Excerpt]:
-    recordings = [each for path in paths for each in (_recordings(path) if path.is_dir() else [path])]
+    recordings = [
+        recording for path in paths for recording in (_recordings(path) if path.is_dir() else [path])
+    ]
     excerpts: list[Excerpt] = []
     for recording in recordings:
         frames = MAX_IGNORED_S * FRAMES_PER_S // len(recordings)

@@ -1,6 +1,6 @@
 """Stretches of band power that hold examples, or only background."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from aru.audio.windows import Floats
 from aru.detectors.protonet.features import FRAMES_PER_S, HOP_FRAMES, MIN_CALL_FRAMES, FrameSpan
+from aru.text import table
 
 # Enough to learn the background from.
 _LEAD_FRAMES = 10 * FRAMES_PER_S
@@ -51,8 +52,8 @@ def around(bands: Floats, boxes: Sequence[Box], source: str = "") -> Iterator[Ex
             spans.append([first, 0])
         spans[-1][1] = max(spans[-1][1], box.end)
     for first, end in spans:
-        near = [Box(each.first - first, each.end - first, each.label) for each in sorted(boxes)]
-        inside = [each for each in near if each.end > 0 and each.first < end - first]
+        near = [Box(boxe.first - first, boxe.end - first, boxe.label) for boxe in sorted(boxes)]
+        inside = [nearby for nearby in near if nearby.end > 0 and nearby.first < end - first]
         yield Excerpt(bands[first : end + HOP_FRAMES], inside, source, first)
 
 
@@ -86,3 +87,16 @@ def around_ignored(bands: Floats, spans: Sequence[FrameSpan], source: str) -> It
 
 def hiss(floor: Floats, frames: int) -> Floats:
     return np.asarray(floor * np.random.default_rng(0).gamma(3, 1 / 3, (frames, len(floor))), np.float32)
+
+
+def examples_table(
+    examples: Iterable[tuple[float | None, tuple[float, float], str]], threshold: float
+) -> list[str]:
+    """For a model's card. Each example is its held-out score, its span in seconds, and its recording."""
+    rows = [("Held out", "Start s", "End s", "Recording")]
+    for score, (start_s, end_s), source in examples:
+        remark = "  <- missed by the others: check it" if score is not None and score < threshold else ""
+        rows.append(
+            ("-" if score is None else f"{score:.2f}", f"{start_s:.2f}", f"{end_s:.2f}", source + remark)
+        )
+    return table(rows, ">>><", indent=2)

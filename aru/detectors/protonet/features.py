@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from aru.audio.windows import RATE_HZ, Floats
-from aru.detectors.feature_settings import spectrogram_settings
-from aru.detectors.spectrogram import BAND_EDGE_BINS, BIN_HZ, Framing, SpectrumStream, band_power
+from aru.model.feature_settings import spectrogram_settings
+from aru.model.spectrogram import BAND_EDGE_BINS, BIN_HZ, Framing, SpectrumStream, band_power
 
 FRAMING = Framing(frame_samples=320, step_samples=160)
 FRAMES_PER_S = RATE_HZ // FRAMING.step_samples

@@ -53,7 +53,7 @@ def grid_of(lengths: Frames) -> Grid:
     return {length: max(DETAIL.step_frames, length // _STEPS_PER_LENGTH) for length in lengths.tolist()}
 
 
-class Likeness:
+class Similarity:
     """The mean of two cosines: to the examples' prototype, and to the nearest of them."""
 
     def __init__(self, examples: Floats, ignored: Floats) -> None:

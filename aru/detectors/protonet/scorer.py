@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from aru.audio.windows import Floats, window_count
-from aru.detectors.model import Call, Verdict
-from aru.detectors.model_file import ModelFile
 from aru.detectors.protonet.designs import AnyEncoder, encoder_in, targets_in
 from aru.detectors.protonet.features import FRAMES_PER_S, HOP_FRAMES, BandStream
 from aru.detectors.protonet.search import FoundCall, Search, Searchable, score_of, search_whole
-from aru.detectors.spectrogram import BANDS
+from aru.model.interface import Call, Verdict
+from aru.model.model_file import ModelFile
+from aru.model.spectrogram import BANDS
 
 _WINDOW_FRAMES = 2 * HOP_FRAMES
 
@@ -55,13 +55,13 @@ class CallScorer:
         first = self._windows * HOP_FRAMES
         new_from = first + HOP_FRAMES if self._windows else 0
         self._windows += 1
-        self._found = sorted(each for each in self._found if each.end > first)
-        inside = {each: self._call(each) for each in self._found if each.first < first + _WINDOW_FRAMES}
+        self._found = sorted(found for found in self._found if found.end > first)
+        inside = {found: self._call(found) for found in self._found if found.first < first + _WINDOW_FRAMES}
         if not inside:
             return Verdict(0.0, self._labels[0], ())
         best = max(inside.values(), key=lambda call: call.score)
         return Verdict(
-            best.score, best.label, tuple(inside[each] for each in inside if each.first >= new_from)
+            best.score, best.label, tuple(inside[found] for found in inside if found.first >= new_from)
         )
 
     def _call(self, found: FoundCall) -> Call:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aru.audio.windows import Floats
-from aru.detectors.operations import Operations
 from aru.detectors.protonet.features import MAX_FLANK_FRAMES, Frames, Grid, running_totals, spans_ending, unit
+from aru.model.operations import Operations
 
 # Under this, a segment would score less than 0.01.
 _MIN_LOG_ODDS = -5

@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aru.audio.windows import Floats
-from aru.detectors.operations import Operations
 from aru.detectors.protonet.bank import Calibration
 from aru.detectors.protonet.features import FRAMES_PER_S, MIN_CALL_FRAMES, Frames, band_weights_in
-from aru.detectors.protonet.likeness import SEGMENT_WIDTH, Likeness, embeddings_of, grid_of
+from aru.detectors.protonet.likeness import SEGMENT_WIDTH, Similarity, embeddings_of, grid_of
 from aru.detectors.protonet.search import SegmentOdds
+from aru.model.operations import Operations
 
 _SHORTEST_SHARE, _LONGEST_SHARE, _LENGTH_RATIO = 0.7, 1.5, 1.3
 _ARRAYS = ("embeddings", "spectra_db")
 
 
-class Place(NamedTuple):
+class ExampleSource(NamedTuple):
     """Where a sound was heard."""
 
     # A file, or a clip that was marked.
@@ -34,10 +34,10 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Specimen:
+class EmbeddedSound:
     """An example, or a sound to ignore."""
 
-    place: Place
+    place: ExampleSource
     embedding: Floats
     # Its mean level over the floor, in each band.
     spectrum_db: Floats
@@ -48,12 +48,16 @@ class EnrolledTarget:
     min_period_frames: ClassVar[int] = 5
 
     def __init__(
-        self, label: str, examples: Sequence[Specimen], ignored: Sequence[Specimen], calibration: Calibration
+        self,
+        label: str,
+        examples: Sequence[EmbeddedSound],
+        ignored: Sequence[EmbeddedSound],
+        calibration: Calibration,
     ) -> None:
         self.label, self.examples, self.ignored, self.calibration = label, examples, ignored, calibration
         self.grid = grid_of(lengths_to_try(examples))
-        self.band_weights = band_weights_in(np.mean([each.spectrum_db for each in examples], axis=0))
-        self._likeness = likeness_to(examples, ignored)
+        self.band_weights = band_weights_in(np.mean([example.spectrum_db for example in examples], axis=0))
+        self._similarity = similarity_to(examples, ignored)
 
     @property
     def segment_operations(self) -> Operations:
@@ -62,42 +66,44 @@ class EnrolledTarget:
         return Operations(vectors, (4 + vectors) * SEGMENT_WIDTH)
 
     def odds(self, totals: Floats, starts: Frames, lengths: Frames) -> SegmentOdds:
-        return self.calibration.judged(self._likeness.of(embeddings_of(totals, starts, lengths)))
+        return self.calibration.judged(self._similarity.of(embeddings_of(totals, starts, lengths)))
 
     def settings(self) -> dict[str, Any]:
         return {
             "label": self.label,
             "calibration": self.calibration._asdict(),
-            "examples": [each.place._asdict() for each in self.examples],
-            "ignored": [each.place._asdict() for each in self.ignored],
+            "examples": [example.place._asdict() for example in self.examples],
+            "ignored": [specimen.place._asdict() for specimen in self.ignored],
         }
 
     def arrays(self, index: int) -> dict[str, NDArray[Any]]:
         specimens = [*self.examples, *self.ignored]
         return {
             f"target{index}_embeddings": stacked(specimens),
-            f"target{index}_spectra_db": np.array([each.spectrum_db for each in specimens]),
+            f"target{index}_spectra_db": np.array([specimen.spectrum_db for specimen in specimens]),
         }
 
     @classmethod
     def read(cls, settings: Mapping[str, Any], arrays: Mapping[str, Any], index: int) -> "EnrolledTarget":
-        places = [Place(**each) for each in (*settings["examples"], *settings["ignored"])]
+        places = [ExampleSource(**place) for place in (*settings["examples"], *settings["ignored"])]
         rows = zip(places, *(arrays[f"target{index}_{name}"] for name in _ARRAYS), strict=True)
-        specimens, count = [Specimen(*row) for row in rows], len(settings["examples"])
+        specimens, count = [EmbeddedSound(*row) for row in rows], len(settings["examples"])
         calibration = Calibration(**settings["calibration"])
         return cls(settings["label"], specimens[:count], specimens[count:], calibration)
 
 
-def stacked(specimens: Sequence[Specimen]) -> Floats:
-    return np.array([each.embedding for each in specimens], np.float32).reshape(len(specimens), SEGMENT_WIDTH)
+def stacked(specimens: Sequence[EmbeddedSound]) -> Floats:
+    return np.array([specimen.embedding for specimen in specimens], np.float32).reshape(
+        len(specimens), SEGMENT_WIDTH
+    )
 
 
-def likeness_to(examples: Sequence[Specimen], ignored: Sequence[Specimen] = ()) -> Likeness:
-    return Likeness(stacked(examples), stacked(ignored))
+def similarity_to(examples: Sequence[EmbeddedSound], ignored: Sequence[EmbeddedSound] = ()) -> Similarity:
+    return Similarity(stacked(examples), stacked(ignored))
 
 
-def lengths_to_try(examples: Sequence[Specimen]) -> Frames:
-    lengths = [each.place.end - each.place.first for each in examples]
+def lengths_to_try(examples: Sequence[EmbeddedSound]) -> Frames:
+    lengths = [example.place.end - example.place.first for example in examples]
     # Among many examples the odd ones are left out, or each round of marks would widen the range.
     short, long = np.quantile(lengths, [0.1, 0.9], method="nearest")
     shortest, longest = max(MIN_CALL_FRAMES, short * _SHORTEST_SHARE), long * _LONGEST_SHARE

@@ -10,12 +10,11 @@ from pathlib import Path, PurePosixPath
 
 import jinja2
 
-from aru.detectors.loading import SHIPPED_MODELS, load_model
+from aru.config import Config, read_config
 from aru.errors import AruError
-from aru.field.config import Config, read_config
-from aru.field.deploy.debs import fetch_debs
-from aru.field.deploy.systems import BoardSystem
-from aru.field.deploy.wheels import fetch_wheels, write_own_wheel
+from aru.field.deploy.packages import BoardSystem, fetch_debs, fetch_wheels, write_own_wheel
+from aru.model.loading import load_model
+from aru.resources import SHIPPED_MODELS
 
 SYSTEM_PACKAGES = ("libportaudio2", "exfatprogs")
 CHECKSUMS = "SHA256SUMS"

@@ -12,10 +12,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from aru.config import read_config
 from aru.errors import AruError
-from aru.field.config import read_config
 from aru.field.deploy.bundle import CHECKSUMS, build_bundle
-from aru.field.deploy.systems import BoardSystem
+from aru.field.deploy.packages import BoardSystem
 from aru.results import disk
 
 # A boothook runs at every boot, so a power cut cannot use up its one chance.
@@ -130,7 +130,7 @@ def _file_bytes(path: Path) -> int:
 
 def _copy(source: Path, destination: Path) -> None:
     """The checksums go last, so that a board never takes half a bundle for one that it has installed."""
-    for path in sorted(filter(Path.is_file, source.rglob("*")), key=lambda each: each.name == CHECKSUMS):
+    for path in sorted(filter(Path.is_file, source.rglob("*")), key=lambda member: member.name == CHECKSUMS):
         _write(destination / path.relative_to(source), path.read_bytes())
 
 

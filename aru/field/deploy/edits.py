@@ -9,7 +9,7 @@ from pathlib import Path
 from aru.errors import AruError
 from aru.field.deploy.bundle import write_setup
 from aru.field.deploy.card import with_clock
-from aru.results.text import one_line
+from aru.text import one_line
 
 
 def stage(config_path: Path, folder: Path, root: Path = Path("/")) -> None:

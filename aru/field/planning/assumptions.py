@@ -1,16 +1,82 @@
-"""The figures that a forecast rests on, each with its source."""
+"""What a plan starts from: the sizes of cards and batteries as people type them, and each board's figures."""
 
 import difflib
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time
 from typing import NamedTuple
 
-from aru.detectors.model_file import any_of
+from aru.config import Config
 from aru.errors import AruError
-from aru.field.config import Config
-from aru.field.planning.quantities import Battery
 from aru.field.planning.trial import SiteTrial
-from aru.results.text import one_line
+from aru.model.model_file import any_of
+from aru.text import one_line
+
+_QUANTITY = re.compile(r"(\d{1,3}(?:[ ,.']\d{3})+|\d{1,15}(?:[.,]\d{1,9})?|\.\d{1,9}) ?([a-z]+)")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[ ,.']\d{3})+")
+_BETWEEN_QUANTITIES = re.compile(r"(?<=[a-z])(?: at |[ ,/@x]*)(?=[\d.])")
+_BYTES = {
+    f"{prefix}{ending}": base**power
+    for power, prefix in enumerate("mgt", 2)
+    for ending, base in (("", 1_000), ("b", 1_000), ("o", 1_000), ("ib", 1_024))
+}
+_WATT_HOURS = {"wh": 1, "kwh": 1_000}
+_AMP_HOURS = {"mah": 0.001, "ah": 1}
+# Nobody gives these to three decimals, so 20.000 of them are twenty thousand.
+_SMALL_UNITS = ("mah", "m", "mb", "mo", "mib")
+_CARD_ADVICE = "Give the size on its label, such as 128GB or 64GiB."
+_BATTERY_ADVICE = (
+    'Give the size on its label, such as 74Wh, 20000mAh or "12V 100Ah". '
+    "An AudioMoth's three AA cells have the mAh of one."
+)
+
+
+class Battery(NamedTuple):
+    """Of its energy and its charge, one is known."""
+
+    energy_wh: float | None
+    charge_ah: float | None
+    volts: float | None
+
+
+def parse_card_bytes(text: str) -> float:
+    match _quantities(text, "--card", _CARD_ADVICE):
+        case [(size, unit)] if unit in _BYTES:
+            return float(size * _BYTES[unit])
+    raise AruError(f"--card '{text}' is not a size in bytes. {_CARD_ADVICE}")
+
+
+def parse_battery(text: str) -> Battery:
+    quantities = _quantities(text, "--battery", _BATTERY_ADVICE)
+    volts = [size for size, unit in quantities if unit in ("v", "volt", "volts")]
+    energies_wh = [size * _WATT_HOURS[unit] for size, unit in quantities if unit in _WATT_HOURS]
+    charges_ah = [size * _AMP_HOURS[unit] for size, unit in quantities if unit in _AMP_HOURS]
+    if len(energies_wh + charges_ah) != 1 or len(volts) > 1 or len(quantities) != 1 + len(volts):
+        raise AruError(f"--battery '{text}' is not one size of battery. {_BATTERY_ADVICE}")
+    # Power banks and single cells are sold by the mAh. Batteries that are sold by the Ah have any voltage.
+    if not volts and quantities[0][1] == "ah":
+        raise AruError(f"--battery '{text}' lacks its voltage. Add it, as in \"12V {text}\".")
+    return Battery(*(given[0] if given else None for given in (energies_wh, charges_ah, volts)))
+
+
+def _quantities(text: str, option: str, advice: str) -> list[tuple[float, str]]:
+    found = []
+    for part in _BETWEEN_QUANTITIES.split(" ".join(text.lower().split())):
+        if not (match := _QUANTITY.fullmatch(part)):
+            raise AruError(f"{option} '{text}' is not a number with its unit. {advice}")
+        number, unit = match.groups()
+        if _THOUSANDS.fullmatch(number):
+            if unit not in _SMALL_UNITS and re.fullmatch(r"\d+[.,]\d+", number):
+                raise AruError(
+                    f"In {option} '{text}', {number} may be thousands or decimals. "
+                    "Write thousands with no separator, or give fewer decimals."
+                )
+            number = re.sub(r"\D", "", number)
+        if not (size := float(number.replace(",", "."))):
+            raise AruError(f"{option} '{text}' is nothing at all. {advice}")
+        found.append((size, unit))
+    return found
+
 
 _DEFAULT_RATE_HZ = 48_000
 # By the rates that the gate can take: mA recording, mA listening, and the share of the core for cnn-micro.
@@ -46,7 +112,7 @@ def assume(
     given = dict(_split(text) for text in own)
     rate_hz = config.microphone.rate_hz if config.microphone.rate_hz in _AUDIOMOTH else _DEFAULT_RATE_HZ
     if text := given.get("moth_rate_hz"):
-        rate_hz = next((each for each in _AUDIOMOTH if text == str(each)), 0)
+        rate_hz = next((known_hz for known_hz in _AUDIOMOTH if text == str(known_hz)), 0)
     if not rate_hz:
         raise AruError(f"--assume moth_rate_hz is {text}. The gate takes only 16000, 32000 or 48000.")
     figures = {**_of_site(config, start, days), **_of_pi(config), **_of_audiomoth(rate_hz), **_OF_BATTERY}

@@ -1,14 +1,16 @@
-"""The sums: what each recorder uses in a day, and how long a card and a battery then last."""
+"""What each recorder uses in a day and how long a card and a battery last, worked out and put into words."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from aru.batch.space import default_reserve_bytes
+from aru.config import Config
 from aru.errors import AruError
-from aru.field.config import Config
-from aru.field.planning.assumptions import Assumptions
-from aru.field.planning.quantities import Battery
-from aru.results.space import default_reserve_bytes
+from aru.field.planning.assumptions import Assumptions, Battery
+from aru.field.planning.trial import SiteTrial
 from aru.survey.clock import HOUR_S
+from aru.text import table
 
 PI, AUDIOMOTH = "Raspberry Pi", "AudioMoth"
 
@@ -32,7 +34,7 @@ def forecasts(
     config: Config, assumptions: Assumptions, card_bytes: float | None, battery: Battery | None, days: int
 ) -> list[Forecast]:
     """For a Pi and then an AudioMoth, each without the gate and then with it."""
-    figures = {name: each.value for name, each in assumptions.items()}
+    figures = {name: assumption.value for name, assumption in assumptions.items()}
     if not figures["hours_a_day"]:
         raise AruError("The schedule never listens in those days. Check its periods, and --from.")
     volts, usable_share = figures["battery_v"], figures["battery_usable_share"]
@@ -92,3 +94,82 @@ def _audiomoth_use(config: Config, figures: dict[str, float], is_gated: bool) ->
     )
     size_bytes = hours * HOUR_S * 2 * figures["moth_rate_hz"] * written_share
     return size_bytes, hours * awake_ma + (24 - hours) * figures["moth_sleep_ma"]
+
+
+# Any less is within the doubt of the figures.
+_NOTABLE_SHARE = 0.005
+
+
+def plan_lines(forecasts: Sequence[Forecast], assumptions: Assumptions, days: int) -> Iterator[str]:
+    rows = [
+        ["", *(forecast.device for forecast in forecasts)],
+        ["", *("with the gate" if forecast.is_gated else "keeping all" for forecast in forecasts)],
+        ["Days of card", *(_days(forecast.card_days) for forecast in forecasts)],
+        ["Days of battery", *(_days(forecast.battery_days) for forecast in forecasts)],
+        ["Card, a day", *(_size(forecast.bytes_a_day) for forecast in forecasts)],
+        [
+            "Battery, a day",
+            *(f"{_rounded(forecast.drain_a_day)} {forecast.battery_unit}" for forecast in forecasts),
+        ],
+        [f"Card for {days:,} days", *(_size(forecast.card_needed_bytes) for forecast in forecasts)],
+        [
+            f"Battery for {days:,} days",
+            *(f"{_rounded(forecast.battery_needed)} {forecast.battery_unit}" for forecast in forecasts),
+        ],
+    ]
+    yield from table([row for row in rows if any(row[1:])])
+    yield ""
+    for plain, gated in zip(forecasts[::2], forecasts[1::2], strict=True):
+        yield _verdict(plain, gated)
+    yield ""
+    yield "No board was measured. To change any of these figures, give --assume NAME=VALUE."
+    figures = [
+        [
+            name,
+            f"{assumption.value:.0f}" if assumption.value >= 100 else f"{assumption.value:.3g}",
+            f"{assumption.meaning} ({assumption.source})",
+        ]
+        for name, assumption in assumptions.items()
+    ]
+    yield from table(figures, "<><")
+
+
+def trial_warnings(trial: SiteTrial, config: Config) -> Iterator[str]:
+    if trial.untried_hours:
+        yield (
+            "Hours of the day in which the recorder will listen, and the trial did not: "
+            f"{trial.untried_hours}. They are taken to be like the rest."
+        )
+    if config.threshold is not None and any(threshold != config.threshold for _, threshold in trial.gates):
+        yield (
+            f"The config's threshold of {config.threshold:g} is not the trial's, so the recorder will keep "
+            "another share of the sound. Run the trial again with that threshold."
+        )
+
+
+def _verdict(plain: Forecast, gated: Forecast) -> str:
+    storage = _change(gated.bytes_a_day / plain.bytes_a_day, "storage")
+    power = _change(gated.drain_a_day / plain.drain_a_day, "power")
+    verdict = f"{plain.device}: with the gate it takes {storage} and {power}."
+    if gated.card_days is not None and gated.battery_days is not None:
+        first = "card fills" if gated.card_days < gated.battery_days else "battery runs out"
+        verdict += f" The {first} first."
+    return verdict
+
+
+def _change(ratio: float, what: str) -> str:
+    if abs(ratio - 1) < _NOTABLE_SHARE:
+        return f"the same {what}"
+    return f"{abs(ratio - 1):.0%} {'more' if ratio > 1 else 'less'} {what}"
+
+
+def _days(days: float | None) -> str:
+    return "" if days is None else "no limit" if math.isinf(days) else _rounded(days)
+
+
+def _size(size_bytes: float) -> str:
+    return f"{_rounded(size_bytes / 1e9)} GB" if size_bytes >= 1e9 else f"{_rounded(size_bytes / 1e6)} MB"
+
+
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.1f}"

@@ -12,15 +12,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from aru.audio.files import open_file
-from aru.errors import AruError
-from aru.field.config import Config
-from aru.results.notes import Notes
+from aru.config import Config
+from aru.errors import AruError, Notes
 from aru.results.records import AUDIT_LABEL, FIRST_LIKELY_YEAR
-from aru.results.text import one_line
 from aru.survey.clock import HOUR_S, hour_of, split_by_hour
 from aru.survey.folders import find_folders
 from aru.survey.reading import FolderReader
-from aru.survey.records import Finding, Station
+from aru.survey.records import PlacedDetection, Station
+from aru.text import one_line
 
 _FLAC_CLIPS_OPENED = 200
 
@@ -48,26 +47,28 @@ class _Hour:
 
 def read_trial(paths: Sequence[Path], config: Config, notes: Notes) -> SiteTrial:
     hours: defaultdict[tuple[Station, datetime | None], _Hour] = defaultdict(_Hour)
-    findings: list[Finding] = []
+    detections: list[PlacedDetection] = []
     targets: set[str] = set()
     gates: set[tuple[str, float]] = set()
     live_s = live_bytes = 0.0
     folders = find_folders(paths, notes)
-    for each in FolderReader(folders, notes).read():
-        station = each.provenance.station
-        targets.update(each.provenance.targets)
-        if (gate := each.provenance.gate).threshold is not None:
+    for record in FolderReader(folders, notes).read():
+        station = record.provenance.station
+        targets.update(record.provenance.targets)
+        if (gate := record.provenance.gate).threshold is not None:
             gates.add((one_line(gate.model), gate.threshold))
-        if isinstance(each, Finding):
-            findings.append(each)
-            if each.label != AUDIT_LABEL:
-                for time, first_s, end_s in split_by_hour(each.time, each.provenance.zone, 0, each.length_s):
-                    hours[station, _trusted_hour(time, each.is_unverified)].kept_s += end_s - first_s
+        if isinstance(record, PlacedDetection):
+            detections.append(record)
+            if record.label != AUDIT_LABEL:
+                for time, first_s, end_s in split_by_hour(
+                    record.time, record.provenance.zone, 0, record.length_s
+                ):
+                    hours[station, _trusted_hour(time, record.is_unverified)].kept_s += end_s - first_s
         else:
             # What a recorder's own trigger skipped was never scored, and says nothing of the gate.
-            hours[station, _trusted_hour(each.start, each.is_unverified)].heard_s += each.heard_s
-            if each.is_live and each.size_bytes:
-                live_s, live_bytes = live_s + each.heard_s, live_bytes + each.size_bytes
+            hours[station, _trusted_hour(record.start, record.is_unverified)].heard_s += record.heard_s
+            if record.is_live and record.size_bytes:
+                live_s, live_bytes = live_s + record.heard_s, live_bytes + record.size_bytes
     heard = [(start, hour) for (_, start), hour in hours.items() if hour.heard_s]
     if not heard:
         raise AruError(f"{paths[0]} has no record of any sound that was heard. Give another trial, or none.")
@@ -82,13 +83,13 @@ def read_trial(paths: Sequence[Path], config: Config, notes: Notes) -> SiteTrial
             "Check the config's timezone and periods, or give a trial of those hours."
         )
     shares = [min(1, hour.kept_s / hour.heard_s) for _, hour in heard]
-    lengths_s = [each.length_s for each in findings if each.label != AUDIT_LABEL]
+    lengths_s = [detection.length_s for detection in detections if detection.label != AUDIT_LABEL]
     return SiteTrial(
         heard_s=sum(weights_s),
         kept_share=fmean(shares, weights_s),
         clip_s=fmean(lengths_s) if lengths_s else None,
         microphone_bytes_per_s=live_bytes / live_s if live_s else None,
-        flac_share=_flac_share(findings),
+        flac_share=_flac_share(detections),
         untried_hours=listening.untried_hours([start for start, _ in heard if start]),
         gates=sorted(gates),
         targets=sorted(targets),
@@ -111,15 +112,19 @@ class _Listening:
         return 60 * sum(self._schedule.is_on(start_s + at_s) for at_s in range(30, HOUR_S, 60))
 
     def untried_hours(self, tried: Sequence[datetime]) -> int:
-        untried = set(range(24)) - {each.hour for each in tried} if tried else ()
+        untried = set(range(24)) - {tally.hour for tally in tried} if tried else ()
         return sum(self.seconds(tried[0].replace(hour=hour)) > 0 for hour in untried)
 
 
-def _flac_share(findings: Sequence[Finding]) -> float | None:
-    clips = [(each, each.clip) for each in findings if each.clip and each.clip.name.endswith(".flac")]
+def _flac_share(detections: Sequence[PlacedDetection]) -> float | None:
+    clips = [
+        (detection, detection.clip)
+        for detection in detections
+        if detection.clip and detection.clip.name.endswith(".flac")
+    ]
     flac_bytes = wav_bytes = 0.0
-    for finding, clip in clips[:: 1 + len(clips) // _FLAC_CLIPS_OPENED]:
-        with suppress(AruError), open_file(finding.folder / clip.name) as source:
+    for detection, clip in clips[:: 1 + len(clips) // _FLAC_CLIPS_OPENED]:
+        with suppress(AruError), open_file(detection.folder / clip.name) as source:
             flac_bytes += clip.size_bytes
-            wav_bytes += finding.length_s * source.format.bytes_per_s
+            wav_bytes += detection.length_s * source.format.bytes_per_s
     return min(1, flac_bytes / wav_bytes) if wav_bytes else None

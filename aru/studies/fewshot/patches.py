@@ -44,7 +44,7 @@ def learn_and_search(learn: Learner, bands: Floats, shots: Sequence[FrameSpan]) 
     )
     count = min(len(calls), len(others), _MAX_PATCHES)
     classify = learn(
-        *(patches[each[np.linspace(0, len(each) - 1, count).astype(int)]] for each in (calls, others))
+        *(patches[group[np.linspace(0, len(group) - 1, count).astype(int)]] for group in (calls, others))
     )
     searched = patches[::step]
     chances = [classify(searched[at : at + _BATCH_PATCHES]) for at in range(0, len(searched), _BATCH_PATCHES)]

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from aru.audio.windows import Floats
 from aru.detectors.protonet.features import FrameSpan
-from aru.detectors.spectrogram import BANDS
+from aru.model.spectrogram import BANDS
 from aru.studies.fewshot.patches import Classifier, learn_and_search
 from aru.studies.fewshot.postprocessing import FrameVerdicts
 
@@ -39,7 +39,9 @@ class _Learner:
             ]
         self._network, self._optimiser = keras.Sequential(layers), keras.optimizers.Adam(3e-3)
         self._optimiser.build(self._network.trainable_weights)
-        self._start = [(each, each.numpy()) for each in self._network.variables + self._optimiser.variables]
+        self._start = [
+            (variable, variable.numpy()) for variable in self._network.variables + self._optimiser.variables
+        ]
         self._step = tf.function(self._episode, [_PATCHES], autograph=False)
         self._embed = tf.function(self._embedding, [_PATCHES], autograph=False)
 
@@ -48,8 +50,8 @@ class _Learner:
             variable.assign(value)
         rng = np.random.default_rng(0)
         for _ in range(_EPISODES):
-            self._step(np.concatenate([rng.choice(each, _DRAWN) for each in (calls, gaps)]))
-        prototypes = tf.stack([tf.reduce_mean(self._embed(each), axis=0) for each in (calls, gaps)])
+            self._step(np.concatenate([rng.choice(patches, _DRAWN) for patches in (calls, gaps)]))
+        prototypes = tf.stack([tf.reduce_mean(self._embed(patches), axis=0) for patches in (calls, gaps)])
         return lambda batch: np.exp(
             np.asarray(_log_chances(self._embed(batch), prototypes), np.float32)[:, 0]
         )

@@ -33,17 +33,17 @@ def over_floor_db(bands: Floats) -> Floats:
 
 class Templates:
     def __init__(self, examples: Sequence[tuple[Floats, FrameSpan]]) -> None:
-        profile = np.mean([each[first:end].max(axis=0) for each, (first, end) in examples], axis=0)
+        profile = np.mean([example[first:end].max(axis=0) for example, (first, end) in examples], axis=0)
         loud = np.flatnonzero(profile >= (profile.max() + profile.min()) / 2)
         self._band = slice(max(0, loud[0] - 2), loud[-1] + 3)
         self._templates = [
-            np.pad(each[:, self._band], [(_MARGIN_FRAMES,), (0,)])[first : end + 2 * _MARGIN_FRAMES]
-            for each, (first, end) in examples
+            np.pad(example[:, self._band], [(_MARGIN_FRAMES,), (0,)])[first : end + 2 * _MARGIN_FRAMES]
+            for example, (first, end) in examples
         ]
 
     def correlations(self, spectrogram: Floats) -> Floats:
         """(template, frame), with the template centred on the frame."""
-        return np.array([_correlation(spectrogram[:, self._band], each) for each in self._templates])
+        return np.array([_correlation(spectrogram[:, self._band], template) for template in self._templates])
 
     def peaks(self, correlations: Floats, threshold: float) -> dict[FrameSpan, float]:
         """The best matches that do not overlap, each as long as its template."""
@@ -62,7 +62,7 @@ def _correlation(spectrogram: Floats, template: Floats) -> Floats:
     padded = np.pad(spectrogram.astype(np.float64), [(length // 2, (length - 1) // 2), (0, 0)])
     products = sum(np.correlate(band, weights) for band, weights in zip(padded.T, centred.T, strict=True))
     sums, squares = (
-        sliding_window_view(each.sum(axis=1), length).sum(axis=1) for each in (padded, padded**2)
+        sliding_window_view(values.sum(axis=1), length).sum(axis=1) for values in (padded, padded**2)
     )
     spreads = np.sqrt((squares - sums**2 / template.size).clip(0)) * np.linalg.norm(centred)
     return np.asarray(products / (spreads + 1e-6), np.float32)

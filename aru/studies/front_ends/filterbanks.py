@@ -4,8 +4,8 @@ import numpy as np
 import tensorflow as tf
 
 from aru.audio.windows import RATE_HZ, Floats
-from aru.detectors.spectrogram import BANDS, SILENT_POWER
 from aru.evaluation.metrics import Doubles
+from aru.model.spectrogram import BANDS, SILENT_POWER
 from aru.training.front_end_layers import FrontEndLayer
 
 REACH_SAMPLES = 200
@@ -128,7 +128,7 @@ class EfficientLeaf(Leaf):
         sigmas = tf.exp(tf.reduce_max(tf.reshape(self.log_sigmas, (GROUPS, size)), axis=1))
         reaches = tf.minimum(tf.cast(tf.math.ceil(TAPS_PER_SIGMA / 2 * sigmas), tf.int32), REACH_SAMPLES)
         radians = tf.reduce_max(tf.reshape(self.radians, (GROUPS, size)), axis=1, keepdims=True)
-        divisors = [each for each in range(1, self.step_samples + 1) if self.step_samples % each == 0]
+        divisors = [stride for stride in range(1, self.step_samples + 1) if self.step_samples % stride == 0]
         strides = tf.reduce_max(tf.where(radians * divisors <= STRIDE_FACTOR * np.pi, divisors, 1), axis=1)
         return [(slice(at * size, (at + 1) * size), reaches[at], strides[at]) for at in range(GROUPS)]
 

@@ -4,18 +4,20 @@ import numpy as np
 import tensorflow as tf
 
 from aru.detectors.cnn.features import PCEN_FEATURES
-from aru.detectors.spectrogram import BAND_EDGE_BINS
-from aru.studies.front_ends.compression import CentredLog, Logarithm, RelativePower
+from aru.model.spectrogram import BAND_EDGE_BINS
 from aru.studies.front_ends.filterbanks import LEAF_SILENT_POWER, EfficientLeaf, Leaf, Td
 from aru.studies.front_ends.options import FilterSpacing, FrontEndName
 from aru.studies.front_ends.spectra import (
     EVEN_EDGE_BINS,
+    CentredLog,
+    Logarithm,
+    RelativePower,
     Spectra,
+    Strf,
     centres_and_widths_hz,
     mel_triangles,
     rectangles,
 )
-from aru.studies.front_ends.strf import Strf
 from aru.training.front_end_layers import FrontEndLayer, LearnablePcen
 
 

@@ -6,13 +6,54 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy.signal import lfilter
 
 from aru.audio.windows import Floats
 from aru.detectors.protonet.features import MIN_CALL_FRAMES, PART_WEIGHTS, part_edges
 from aru.detectors.protonet.thesis.encoder import CONTEXT_FRAMES
 from aru.detectors.protonet.training.sounds import Sound, Utterance
 from aru.errors import AruError
-from aru.studies.thesis_protonet import augmentation
+from aru.model.spectrogram import BANDS
+
+
+def at_times(bands: Floats, times: NDArray[np.float64]) -> Floats:
+    """The nearest frames, which stretches time. Beyond either end the recording is mirrored."""
+    last = len(bands) - 1
+    return np.asarray(bands[last - np.abs(np.rint(times).astype(int) % (2 * last) - last)])
+
+
+def shifted(bands: Floats, up_bands: int) -> Floats:
+    last = BANDS - 1
+    return bands[:, last - np.abs(np.abs(np.arange(BANDS) - up_bands) - last)] if up_bands else bands
+
+
+def echoed(rng: Generator, bands: Floats) -> Floats:
+    decay = rng.uniform(0.5, 0.9)
+    tail = lfilter([0, 1 - decay], [1, -decay], bands, axis=0)
+    return np.asarray(bands + rng.uniform(0.1, 1) * tail, np.float32)
+
+
+def mixed(bands: Floats, noise: Floats, call: slice, snr_db: float) -> Floats:
+    """The ratio holds in the band where the call is most prominent."""
+    peaks = bands[call].max(axis=0)
+    band = (peaks / np.sort(bands[::4], axis=0)[len(bands) // 16]).argmax()
+    return np.asarray(bands + noise * (peaks[band] / noise[:, band].mean() / 10 ** (snr_db / 10)), np.float32)
+
+
+def masked(rng: Generator, bands: Floats, call: slice) -> Floats:
+    """A few bands, and a few of the call's frames, sink to the floor."""
+    floor, bands = np.sort(bands, axis=0)[len(bands) // 3], bands.copy()
+    low, first = rng.integers(BANDS), rng.integers(call.start, call.stop)
+    lost = slice(low, low + rng.integers(5))
+    bands[:, lost] = floor[lost]
+    bands[first : first + rng.integers((call.stop - call.start) // 4 + 1)] = floor
+    return bands
+
+
+def hiss(rng: Generator, frames: int) -> Floats:
+    return rng.gamma(3, size=(frames, BANDS)).astype(np.float32)
+
 
 WAYS, EXAMPLES = 10, 6
 # PCEN settles on these frames, which the encoder never sees.
@@ -72,7 +113,7 @@ class ThesisEpisodeMaker:
                 length = int(np.clip(round((call.end - call.first) / speed), MIN_CALL_FRAMES, longest))
                 jitter = rng.normal(0, 0.06 * length) if self._augment else 0
                 times = call.first + jitter + (np.arange(frames) - start) * speed
-                excerpt = augmentation.shifted(augmentation.at_times(bands, times), shift)
+                excerpt = shifted(at_times(bands, times), shift)
                 examples.append(self._varied(rng, excerpt, slice(start, start + length)))
                 lengths.append(length)
         for _ in range(EXAMPLES * self._background_class):
@@ -117,18 +158,18 @@ class ThesisEpisodeMaker:
         if not self._augment:
             return bands
         if rng.random() < 0.25:
-            bands = augmentation.echoed(rng, bands)
+            bands = echoed(rng, bands)
         if rng.random() < 0.6:
-            bands = augmentation.mixed(bands, self._background(rng, len(bands)), call, rng.uniform(4, 30))
+            bands = mixed(bands, self._background(rng, len(bands)), call, rng.uniform(4, 30))
         if self._voices and rng.random() < 0.25:
             voice = _excerpt(rng, self._voices, len(bands))
-            bands = augmentation.mixed(bands, voice, call, rng.uniform(12, 30))
-        return augmentation.masked(rng, bands, call) if rng.random() < 0.2 else bands
+            bands = mixed(bands, voice, call, rng.uniform(12, 30))
+        return masked(rng, bands, call) if rng.random() < 0.2 else bands
 
     def _background(self, rng: Generator, frames: int) -> Floats:
         pools = [pool for pool in (self._gaps, self._gaps, self._noises) if pool]
         if not pools:
-            return augmentation.hiss(rng, frames)
+            return hiss(rng, frames)
         return _excerpt(rng, pools[rng.integers(len(pools))], frames)
 
 
@@ -148,7 +189,7 @@ def _gaps(sound: Sound) -> list[Floats]:
 
 def _excerpt(rng: Generator, pool: Sequence[Floats], frames: int) -> Floats:
     bands = pool[int(rng.integers(len(pool)))]
-    return augmentation.at_times(bands, rng.integers(len(bands)) + np.arange(frames, dtype=float))
+    return at_times(bands, rng.integers(len(bands)) + np.arange(frames, dtype=float))
 
 
 def _pooling(starts: np.ndarray, lengths: np.ndarray, frames: int) -> Floats:

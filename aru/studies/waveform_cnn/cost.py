@@ -4,7 +4,7 @@ import numpy as np
 
 from aru.audio.windows import HOP_SAMPLES
 from aru.cost.records import Workload
-from aru.detectors.operations import Operations
+from aru.model.operations import Operations
 from aru.studies.waveform_cnn.scorer import WaveformCnn
 
 

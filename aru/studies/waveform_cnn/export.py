@@ -2,8 +2,8 @@
 
 from typing import NoReturn
 
-from aru.detectors.model_file import ModelFile
 from aru.export.options import Codegen, RunsOnlyInPython
+from aru.model.model_file import ModelFile
 
 
 def source(file: ModelFile, codegen: Codegen) -> NoReturn:

@@ -11,19 +11,17 @@ from aru.detectors.cnn.training.examples import WaveformExamples, band_examples
 from aru.detectors.cnn.training.fitting import TrainConfig
 from aru.detectors.cnn.training.inputs import LearningFrontEnd
 from aru.detectors.cnn.training.network import Weights, operations, restore
-from aru.detectors.cnn.training.shrinking import quantise
-from aru.detectors.cnn.training.trainer import sample_inputs, scenes_for, train_pruned
-from aru.detectors.feature_settings import FEATURE_SETTINGS, RESAMPLING
-from aru.detectors.model_file import ModelFile
-from aru.detectors.spectrogram import BAND_HZ
+from aru.detectors.cnn.training.trainer import quantise, sample_inputs, scenes_for, train_pruned
+from aru.model.feature_settings import FEATURE_SETTINGS, RESAMPLING
+from aru.model.model_file import ModelFile
+from aru.model.spectrogram import BAND_HZ
 from aru.studies.front_ends.front_end import FrontEnd
 from aru.studies.front_ends.movement import Movement
 from aru.studies.front_ends.options import WITH_LEARNED_FILTERBANK, FrontEndDesign
 from aru.studies.waveform_cnn.scorer import KIND, NETWORK
 from aru.training.front_end_layers import LearnablePcen
-from aru.training.onnx_export import as_onnx
+from aru.training.networks import as_onnx, counting
 from aru.training.plan import Strategy
-from aru.training.progress import counting
 from aru.training.scenes import SceneMixer
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from aru.audio.windows import HOP_SAMPLES, Floats, window_count
 from aru.detectors.cnn.features import PCEN_FEATURES
-from aru.detectors.model_file import ModelFile
-from aru.detectors.onnx_network import OnnxNetwork
+from aru.model.model_file import ModelFile
+from aru.model.onnx_network import OnnxNetwork
 
 KIND = "waveform_cnn"
 NETWORK = "cnn.onnx"

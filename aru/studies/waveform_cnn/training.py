@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from aru.detectors.cnn.training import STEPS
-from aru.detectors.model_file import ModelFile
 from aru.libraries import load_tensorflow
+from aru.model.model_file import ModelFile
 from aru.studies.front_ends.movement import Movement
 from aru.studies.front_ends.options import WITH_LEARNED_FILTERBANK, FrontEndDesign, FrontEndName
 from aru.training.custom import fit_and_validate

@@ -109,7 +109,7 @@ class _Sample:
 
 def estimate(ledger: Ledger, scope: AuditScope) -> Audit:
     coverage, by_recording = ledger.audit.coverage_by_recording(scope.model_sha256), defaultdict(list)
-    draws = {each.draw for covered in coverage.values() for each in covered}
+    draws = {part.draw for covered in coverage.values() for part in covered}
     drawn = [window for window in ledger.audit.windows() if window.draw in draws]
     marked_shares = _marked_shares(drawn)
     for window in drawn:
@@ -156,7 +156,9 @@ def estimate(ledger: Ledger, scope: AuditScope) -> Audit:
 
 def threshold_for(estimates: Estimates, wanted_share: float) -> Estimate | None:
     """The estimate at the highest threshold whose clips surely hold that share of the birds."""
-    enough = [each for each in estimates.by_threshold.values() if each.birds_kept_low >= wanted_share]
+    enough = [
+        estimate for estimate in estimates.by_threshold.values() if estimate.birds_kept_low >= wanted_share
+    ]
     return enough[-1] if enough else None
 
 
@@ -176,7 +178,7 @@ def _estimates(sample: _Sample, thresholds: Sequence[float]) -> Estimates:
     def share_of_birds(steps: _Steps) -> tuple[Doubles, ...]:
         """The share that reaches each threshold, and its interval. It falls as the threshold rises."""
         if not (is_bird.any() and is_represented):
-            return tuple(np.full(len(thresholds), each) for each in (np.nan, 0.0, 1.0))
+            return tuple(np.full(len(thresholds), value) for value in (np.nan, 0.0, 1.0))
         shares = (
             (weights * is_bird) @ (np.array(steps.of_marks)[:, None] >= lowest_steps) / (weights @ is_bird)
         )
@@ -228,8 +230,8 @@ def _interval(
         return scale * (lots @ birds), scale * (lots @ birds + unlucky)
 
     marks, all_steps, highest, lowest = (
-        np.array(each)[..., None] >= lowest_steps
-        for each in (steps.of_marks, range(STEP_COUNT), steps.highest, steps.lowest)
+        np.array(values)[..., None] >= lowest_steps
+        for values in (steps.of_marks, range(STEP_COUNT), steps.highest, steps.lowest)
     )
     fewest_found, most_found = birds_among(marks, all_steps, highest)
     fewest_missed, most_missed = birds_among(~marks, ~all_steps, ~lowest)

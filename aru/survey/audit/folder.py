@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from aru import text
 from aru.audio.windows import WINDOW_S
 from aru.errors import AruError
 from aru.labels.marks import DRAWN, read_marks
 from aru.labels.table import WrongTable
-from aru.results import disk, text
+from aru.results import disk
 from aru.results.audit import DrawnWindow
 from aru.results.folder import OutputFolder
 from aru.results.opening import open_store
@@ -56,7 +57,9 @@ class AuditFolder:
         ours = self._listing_bytes(False), self._listing_bytes(True)
         is_edited = self.listing.is_file() and self.listing.read_bytes() not in ours
         has_marks = self.listing.is_file() and self._take_marks_of_listing()
-        audibles = {each.recording.id: each for each in find_audible(store, self._scope.recordings, sources)}
+        audibles = {
+            audible.recording.id: audible for audible in find_audible(store, self._scope.recordings, sources)
+        }
         rng, drawn, spoken = np.random.default_rng(seed), list[DrawnWindow](), list[DrawnWindow]()
         try:
             # Where nothing has listened for speech yet, windows that hold some are made up for by more.
@@ -146,10 +149,17 @@ class AuditFolder:
 
     def _listing_bytes(self, has_marks: bool) -> bytes:
         rows: list[Sequence[object]] = [("id", "file", "start_s", "end_s", "clip", "target", "hasbird")]
-        for each, recording in self._with_recordings():
-            span_s = map(text.seconds, (each.start_s, each.start_s + WINDOW_S))
+        for window, recording in self._with_recordings():
+            span_s = map(text.seconds, (window.start_s, window.start_s + WINDOW_S))
             rows.append(
-                (each.id, recording.file, *span_s, each.clip, self._target_cell(recording), each.hasbird)
+                (
+                    window.id,
+                    recording.file,
+                    *span_s,
+                    window.clip,
+                    self._target_cell(recording),
+                    window.hasbird,
+                )
             )
         return _csv(row if has_marks else row[:-1] for row in rows)
 

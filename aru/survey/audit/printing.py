@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from aru.evaluation.printing import A_BIRD, figure_text
-from aru.results.text import one_line
 from aru.survey.audit.estimates import THRESHOLDS, Audit, Estimate, Estimates, threshold_for
+from aru.text import one_line, table
 
 _PANELS_ACROSS = 3
 _MAX_SITES_DRAWN = 29
@@ -103,7 +103,7 @@ def draw_audit(audit: Audit, path: Path) -> None:
 
 def _sites(audit: Audit) -> dict[str, Estimates]:
     """The sites that get a table of their own. A single site's figures are the overall ones."""
-    return {site or "No site": each for site, each in audit.by_site.items() if len(audit.by_site) > 1}
+    return {site or "No site": own for site, own in audit.by_site.items() if len(audit.by_site) > 1}
 
 
 def _sought(audit: Audit) -> str:
@@ -116,14 +116,14 @@ def _marks(estimates: Estimates, audit: Audit) -> str:
 
 def _table(audit: Audit) -> Iterator[str]:
     yield f"All sites: {_marks(audit.overall, audit)}"
-    yield "  Threshold  In clips  95% interval  Recall  Precision  Audio kept"
+    rows = [("Threshold", "In clips", "95% interval", "Recall", "Precision", "Audio kept", "")]
     for row in audit.overall.by_threshold.values():
         birds, recall, precision, kept = map(
             figure_text, (row.birds_kept, row.recall, row.precision, row.audio_kept)
         )
-        remark = "  in use" * (row.threshold == audit.threshold)
-        others = f"{recall:>8}{precision:>11}{kept:>12}"
-        yield f"  {row.threshold:>9g}{birds:>10}{_interval(row):>14}{others}{remark}"
+        remark = "in use" * (row.threshold == audit.threshold)
+        rows.append((f"{row.threshold:g}", birds, _interval(row), recall, precision, kept, remark))
+    yield from table(rows, ">", indent=2)
 
 
 def _interval(estimate: Estimate) -> str:

@@ -66,8 +66,8 @@ class _Pool:
         """A window's chance of being among those that are left, by stratum."""
         share = self.audible.audit_share
         drawn = np.zeros(STRATA)
-        for each in self.part.covered_by:
-            drawn += chances_of(each) / _chance_audible(max(share, each.audit_share) or 1)
+        for draw in self.part.covered_by:
+            drawn += chances_of(draw) / _chance_audible(max(share, draw.audit_share) or 1)
         return np.asarray(_chance_audible(share) * (1 - drawn).clip(0))
 
 

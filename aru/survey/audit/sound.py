@@ -16,9 +16,9 @@ from aru.audio.samples import AudioFormat, Samples
 from aru.audio.source import Source
 from aru.audio.windows import WINDOW_S
 from aru.batch.resume import file_record
-from aru.detectors.loading import shipped_speech_model
 from aru.errors import AruError
 from aru.labels.cover import Cover
+from aru.model.loading import shipped_speech_model
 from aru.pipeline.channels import ChannelStream
 from aru.pipeline.replay import channels_of
 from aru.results import guano
@@ -56,12 +56,20 @@ def find_audible(
             if seen.fingerprint == now.fingerprint
         }
     audibles = [
-        AudibleRecording(each, moved[each.recording]) if each.recording in moved else _audible(store, each)
-        for each in recordings
+        AudibleRecording(recording, moved[recording.recording])
+        if recording.recording in moved
+        else _audible(store, recording)
+        for recording in recordings
     ]
-    usable = [each for each in audibles if each.audit_share]
-    gone = [each.recording for each in audibles if not each.audit_share and each.recording.source == "file"]
-    unaudited = [each for each in audibles if not each.audit_share and each.recording.source != "file"]
+    usable = [audible for audible in audibles if audible.audit_share]
+    gone = [
+        audible.recording
+        for audible in audibles
+        if not audible.audit_share and audible.recording.source == "file"
+    ]
+    unaudited = [
+        audible for audible in audibles if not audible.audit_share and audible.recording.source != "file"
+    ]
     if gone:
         if len(gone) == len(audibles):
             raise AruError(
@@ -78,8 +86,8 @@ def find_audible(
             "Record with an audit_share above 0."
         )
     chosen = usable or unaudited
-    kept = sum(len(store.ledger.detections(each.recording)) for each in chosen if not each.source)
-    if missing := kept - sum(len(each.clips) for each in chosen):
+    kept = sum(len(store.ledger.detections(window.recording)) for window in chosen if not window.source)
+    if missing := kept - sum(len(window.clips) for window in chosen):
         log.warning(f"Segments whose clips are gone, which the audit takes to be like the rest: {missing:,}.")
     return chosen
 

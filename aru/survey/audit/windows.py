@@ -55,25 +55,29 @@ class RecordingPart(NamedTuple):
 
 def scope_of(ledger: Ledger, run: int | None = None) -> AuditScope:
     """The scope for the model of that run, or else of the latest."""
-    recordings = sorted(ledger.recordings(), key=lambda each: each.run)
+    recordings = sorted(ledger.recordings(), key=lambda recording: recording.run)
     scored = list(filter(ledger.has_scores, recordings))
     cause = "as aru 0.1.0 and aru-gate store none, and a lost ledger takes them with it"
     remedy = "Score the recordings into a new --out, and audit that."
     if not scored:
         raise AruError(f"The folder holds no scores of single windows, {cause}. {remedy}")
-    if unscored := sum(bool(each.time.duration_s) and not ledger.has_scores(each) for each in recordings):
+    if unscored := sum(
+        bool(recording.time.duration_s) and not ledger.has_scores(recording) for recording in recordings
+    ):
         log.warning(f"Recordings left out for want of scores, {cause}: {unscored:,}. {remedy}")
-    if run is not None and not any(each.run == run for each in scored):
-        runs = ", ".join(map(str, dict.fromkeys(each.run for each in scored)))
+    if run is not None and not any(recording.run == run for recording in scored):
+        runs = ", ".join(map(str, dict.fromkeys(recording.run for recording in scored)))
         raise AruError(f"Run {run} scored nothing here. Give --run one of: {runs}.")
     record = ledger.run(run or scored[-1].run)
     model = record.get("model_sha256", "")
-    if others := [each for each in scored if ledger.run(each.run).get("model_sha256", "") != model]:
+    if others := [
+        recording for recording in scored if ledger.run(recording.run).get("model_sha256", "") != model
+    ]:
         log.warning(
             f"Recordings left out because another model than '{record.get('model')}' scored them: "
             f"{len(others):,}. To audit that model, give --run {others[-1].run}."
         )
-    own = [each for each in scored if ledger.run(each.run).get("model_sha256", "") == model]
+    own = [recording for recording in scored if ledger.run(recording.run).get("model_sha256", "") == model]
     return AuditScope(model, record.get("threshold", 0), own, target_of(ledger, own[0]))
 
 
@@ -121,10 +125,8 @@ class ScoredWindows:
 
     def parts(self, earlier: Sequence[Coverage]) -> Iterator[RecordingPart]:
         count = len(self.steps)
-        for first, end in pairwise(sorted({0, count, *(min(each.until, count) for each in earlier)})):
-            yield RecordingPart(
-                slice(first, end), [each for each in earlier if each.first <= first < each.until]
-            )
+        for first, end in pairwise(sorted({0, count, *(min(old.until, count) for old in earlier)})):
+            yield RecordingPart(slice(first, end), [old for old in earlier if old.first <= first < old.until])
 
 
 def read_windows(ledger: Ledger, recording: Recording, earlier: Sequence[Coverage]) -> ScoredWindows:

@@ -13,14 +13,14 @@ from aru.detectors.cnn.contrast import Contrast
 from aru.detectors.cnn.features import PCEN_FEATURES, CnnInput, Features
 from aru.detectors.cnn.scorer import NETWORK
 from aru.detectors.cnn.tflite import read_layers
-from aru.detectors.loading import load_model
-from aru.detectors.spectrogram import SILENT_POWER, band_power
 from aru.errors import AruError
 from aru.export.folder import export
 from aru.export.options import ExportTarget
-from testbed.needs import need, need_program
+from aru.model.loading import load_model
+from aru.model.spectrogram import SILENT_POWER, band_power
 from tests.detectors.cnn.networks import Chain
 from tests.export.builds import PCEN_CNN, SANITISED, Build
+from tests.testbed.needs import need, need_program
 
 
 def odd_chain():

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import aru
-from aru.detectors import pcen
 from aru.detectors.cnn import contrast
 from aru.detectors.cnn.contrast import Contrast
 from aru.detectors.cnn.features import MICRO_FEATURES
-from aru.detectors.feature_settings import FEATURE_SETTINGS
-from aru.detectors.loading import model_from
+from aru.model import pcen
+from aru.model.feature_settings import FEATURE_SETTINGS
+from aru.model.loading import model_from
 from tests.export.builds import PCEN_CNN
 from tests.released.sounds import RATE_HZ, probe
 

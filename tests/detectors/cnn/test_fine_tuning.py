@@ -11,15 +11,15 @@ from aru.detectors.cnn.training.examples import band_examples
 from aru.detectors.cnn.training.fine_tuning import SITE, FineTuning
 from aru.detectors.cnn.training.network import Weights
 from aru.detectors.cnn.training.rehearsal import bank_path, converted, overlaid, read_bank
-from aru.detectors.loading import load_model, model_from
 from aru.labels.collection import read_labelled
 from aru.labels.recording import BIRD, UNSURE
+from aru.model.loading import load_model, model_from
 from aru.pipeline.scoring import score
 from aru.training.clips import SPEECH, load_clips
 from aru.training.scenes import SCENE_SAMPLES, plain_noise
-from testbed import speech
 from tests.detectors.cnn.test_training import assert_int8_scores_as_float
 from tests.export.builds import Build, assert_scores_agree
+from tests.testbed import speech
 
 
 def scores_of(model, sound):

@@ -11,22 +11,21 @@ from aru.detectors.cnn.training.examples import band_examples
 from aru.detectors.cnn.training.fitting import TrainConfig, fit, logits_of
 from aru.detectors.cnn.training.inputs import FixedFrontEnd
 from aru.detectors.cnn.training.network import Architecture, Weights, restore, untrained
-from aru.detectors.cnn.training.shrinking import prune
-from aru.detectors.cnn.training.trainer import scenes_for, train_cnn
-from aru.detectors.loading import load_model, model_from
-from aru.detectors.pcen import Pcen, PcenParameters
+from aru.detectors.cnn.training.trainer import prune, scenes_for, train_cnn
 from aru.evaluation.metrics import auc
 from aru.evaluation.scored import score_recordings
 from aru.evaluation.trials import window_trials
 from aru.labels.collection import read_labelled
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE
+from aru.model.loading import load_model, model_from
+from aru.model.pcen import Pcen, PcenParameters
 from aru.pipeline.scoring import score
 from aru.studies.waveform_cnn.recipe import train_pcen_cnn
 from aru.training.front_end_layers import INITIAL, LearnablePcen
 from aru.training.plan import Strategy
 from aru.training.scenes import span_truth
-from testbed import speech
 from tests.export.builds import PCEN_CNN, Build, assert_scores_agree
+from tests.testbed import speech
 
 
 @pytest.fixture(scope="module", params=STUDENTS)

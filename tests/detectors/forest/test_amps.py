@@ -6,9 +6,9 @@ import soundfile
 import soxr
 
 from aru.detectors.forest import amps
+from aru.detectors.forest.amps import NoiseReducer, active_frames
 from aru.detectors.forest.features import NAMES, window_features
-from aru.detectors.forest.preprocessing import NoiseReducer, active_frames
-from aru.detectors.spectrogram import BIN_FREQUENCIES_HZ, band_power
+from aru.model.spectrogram import BIN_FREQUENCIES_HZ, band_power
 
 RATE = 16_000
 TIME = np.arange(3 * RATE) / RATE

@@ -9,10 +9,10 @@ from aru.detectors.forest.features import NAMES
 from aru.detectors.forest.scorer import LEVELS, MAX_DEPTH
 from aru.detectors.forest.training import tree_arrays
 from aru.detectors.forest.trees import read_trees
-from aru.detectors.loading import load_model
 from aru.errors import AruError
 from aru.export.folder import export
 from aru.export.options import ExportTarget
+from aru.model.loading import load_model
 from tests.export.builds import Build
 
 

@@ -5,9 +5,9 @@ from aru.detectors.forest.features import NAMES
 from aru.detectors.forest.scorer import Forest
 from aru.detectors.forest.shipped import refitted
 from aru.detectors.forest.training import MAX_LEAVES, fit_forest, tree_arrays
-from aru.detectors.loading import load_model
-from aru.detectors.model_file import ModelFile
 from aru.evaluation.metrics import auc
+from aru.model.loading import load_model
+from aru.model.model_file import ModelFile
 
 
 def test_our_walk_gives_scikit_learns_probabilities():

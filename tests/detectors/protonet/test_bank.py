@@ -12,7 +12,7 @@ from aru.detectors.protonet.features import FRAMES_PER_S, bands_of, running_tota
 from aru.detectors.protonet.likeness import embeddings_of
 from aru.detectors.protonet.search import score_of, search_whole
 from aru.detectors.protonet.target import stacked
-from testbed.sweeps import FALL, LOW, RISE, scene, spans
+from tests.testbed.sweeps import FALL, LOW, RISE, scene, spans
 
 
 @pytest.mark.parametrize(("score", "per_hour"), [(0.25, 1000), (0.5, 100), (0.75, 10), (0.9, 1)])

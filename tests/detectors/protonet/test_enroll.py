@@ -9,15 +9,15 @@ import soundfile
 import soxr
 
 from aru.audio.windows import window_count
-from aru.detectors.loading import load_model, model_from
 from aru.detectors.protonet import examples
 from aru.errors import AruError
 from aru.evaluation.events import pair
+from aru.model.loading import load_model, model_from
 from aru.pipeline.scoring import ScoreStream, score
-from testbed.outputs import ARU_DETECT, PATIENCE_S, detect, rows, running
-from testbed.sweeps import FALL, LOW, RATE_HZ, RISE, audacity, dcase, scene, spans, write
-from testbed.virtual_microphone import RATE_HZ as MICROPHONE_RATE_HZ
-from testbed.virtual_microphone import virtual_microphone
+from tests.testbed.outputs import ARU_DETECT, PATIENCE_S, detect, rows, running
+from tests.testbed.sweeps import FALL, LOW, RATE_HZ, RISE, audacity, dcase, scene, spans, write
+from tests.testbed.virtual_microphone import RATE_HZ as MICROPHONE_RATE_HZ
+from tests.testbed.virtual_microphone import virtual_microphone
 
 SHOTS = spans(1, 5)
 NEAR = (2700, 3800)

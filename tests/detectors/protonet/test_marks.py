@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from aru.detectors.loading import load_model
+from aru.model.loading import load_model
 from aru.pipeline.scoring import score
-from testbed.outputs import detect, rows
-from testbed.sweeps import LOW, RATE_HZ, RISE, audacity, scene, spans, write
+from tests.testbed.outputs import detect, rows
+from tests.testbed.sweeps import LOW, RATE_HZ, RISE, audacity, scene, spans, write
 
 SHOTS = spans(1, 5)
 # The target as it sounds at another site, and a mimic of it.

@@ -1,19 +1,19 @@
 import numpy as np
 import tensorflow as tf
 
-from aru.detectors.loading import shipped_path
-from aru.detectors.model_file import read_model_file
 from aru.detectors.protonet.designs import shipped_encoder
 from aru.detectors.protonet.encoder import DETAIL, SETTING
 from aru.detectors.protonet.features import PART_WEIGHTS
-from aru.detectors.protonet.likeness import Likeness
-from aru.detectors.protonet.training.banking import with_bank
+from aru.detectors.protonet.likeness import Similarity
 from aru.detectors.protonet.training.network import cosines
+from aru.detectors.protonet.training.recipe import with_bank
 from aru.detectors.protonet.training.shipped import UNSEEN_CLASSES, training_recordings
 from aru.detectors.protonet.training.sounds import load_sounds
 from aru.labels.dcase import read_training_set
 from aru.labels.recording import LabelledRecording
-from testbed.sweeps import LOW, RISE, audacity, dcase, scene, spans, write
+from aru.model.loading import shipped_path
+from aru.model.model_file import read_model_file
+from tests.testbed.sweeps import LOW, RISE, audacity, dcase, scene, spans, write
 
 
 def training_set(folder):
@@ -50,7 +50,7 @@ def test_training_and_detecting_measure_the_same_likeness():
     embeddings = np.hstack([details.reshape(4, -1), settings.reshape(4, -1)])
     pooled = tf.constant(details * PART_WEIGHTS[:, None, None]), tf.constant(settings)
     trained = sum(cosines(each[:1], each)[0] for each in pooled) / 2
-    closeness, _ = Likeness(embeddings[:1], embeddings[:0]).of(embeddings)
+    closeness, _ = Similarity(embeddings[:1], embeddings[:0]).of(embeddings)
     np.testing.assert_allclose(1 - np.exp(-closeness[1:]), trained[1:], atol=1e-4)
 
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 from functools import partial
 from math import log
 
-from aru.detectors.feature_settings import resampling_of
-from aru.detectors.model import Model
-from aru.detectors.model_file import ModelFile
 from aru.errors import AruError
 from aru.evaluation.scored import ScoredRecording, score_recordings
 from aru.labels.collection import read_labelled
 from aru.labels.recording import LabelledRecording
 from aru.labels.splitting import in_folds
 from aru.libraries import load_tensorflow
+from aru.model.feature_settings import resampling_of
+from aru.model.interface import Model
+from aru.model.model_file import ModelFile
 from aru.training.clips import load_clips, with_labels
 from aru.training.custom import fit_and_validate
 from aru.training.held_out import before_and_after
@@ -60,7 +60,7 @@ def _fine_tuned(plan: Plan, base: Model) -> ModelFile:
         scores, name = HeldOutScores(after), name_of(targets)
         threshold = scores.threshold()
         file = tuning.file(logit_shift=log((1 - threshold) / threshold))
-        settings = {**file.settings, "targets": [{"label": each} for each in targets]}
+        settings = {**file.settings, "targets": [{"label": target} for target in targets]}
         file = replace(file, threshold=TARGET_THRESHOLD, label="+".join(targets), settings=settings)
         card = [
             f"{origin}, to keep only {name}. Threshold: {file.threshold:g}.",

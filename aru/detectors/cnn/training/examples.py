@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from aru.audio.windows import Floats
 from aru.detectors.cnn.features import Features
-from aru.detectors.spectrogram import band_power
+from aru.model.spectrogram import band_power
 from aru.training.clips import Truth
 from aru.training.prominence import LABEL_FRAME_SAMPLES
 from aru.training.scenes import SCENE_FRAMES, SCENE_SAMPLES, Scene
@@ -20,7 +20,7 @@ LOG_STEPS = 512
 _MAX_SHIFT_SAMPLES, _MAX_TAUGHT_SHIFT_SAMPLES = 4000, 1000
 
 
-class Batch(NamedTuple):
+class TrainingBatch(NamedTuple):
     # What the front end takes.
     inputs: Floats
     # By (scene, birds or speech, frame).
@@ -30,12 +30,12 @@ class Batch(NamedTuple):
 
 
 class Examples(Protocol):
-    def batch(self, rng: Generator, size: int) -> Batch: ...
+    def batch(self, rng: Generator, size: int) -> TrainingBatch: ...
 
 
 @dataclass(frozen=True)
 class BandExamples:
-    """Log band power in steps of 1 / LOG_STEPS, by (scene, frame, band), and the rest as in a `Batch`."""
+    """Log band power in steps of 1 / LOG_STEPS, by (scene, frame, band), and the rest as in a batch."""
 
     features: Features
     scaled: NDArray[np.int16]
@@ -54,7 +54,7 @@ class BandExamples:
     def log_bands(self, chosen: np.ndarray) -> Floats:
         return np.asarray(np.divide(self.scaled[chosen], LOG_STEPS, dtype=np.float32))
 
-    def batch(self, rng: Generator, size: int) -> Batch:
+    def batch(self, rng: Generator, size: int) -> TrainingBatch:
         """Scenes a little earlier or later, higher or lower in pitch, and through other microphones."""
         chosen, count = rng.integers(len(self), size=size), self.features.bands
         bands = np.arange(count)
@@ -70,7 +70,7 @@ class BandExamples:
             _MAX_SHIFT_SAMPLES if self.teacher_logits is None else _MAX_TAUGHT_SHIFT_SAMPLES
         ) // step_samples
         shift = int(rng.integers(-most, most + 1))
-        return Batch(
+        return TrainingBatch(
             log_bands[:, _mirrored(log_bands.shape[1], shift)],
             self.truth[chosen][
                 ..., _mirrored(SCENE_FRAMES, round(shift * step_samples / LABEL_FRAME_SAMPLES))
@@ -112,11 +112,13 @@ class WaveformExamples:
             self._samples[index] = scene.samples / (np.abs(scene.samples).max() or 1)
             self._truth[index] = scene.truth, scene.speech
 
-    def batch(self, rng: Generator, size: int) -> Batch:
+    def batch(self, rng: Generator, size: int) -> TrainingBatch:
         chosen, most = rng.integers(len(self._truth), size=size), _MAX_SHIFT_SAMPLES // LABEL_FRAME_SAMPLES
         shift = int(rng.integers(-most, most + 1))
         samples = self._samples[chosen].take(_mirrored(SCENE_SAMPLES, shift * LABEL_FRAME_SAMPLES), axis=1)
-        return Batch(samples.astype(np.float32), self._truth[chosen][..., _mirrored(SCENE_FRAMES, shift)])
+        return TrainingBatch(
+            samples.astype(np.float32), self._truth[chosen][..., _mirrored(SCENE_FRAMES, shift)]
+        )
 
 
 def _mirrored(count: int, shift: int) -> np.ndarray:

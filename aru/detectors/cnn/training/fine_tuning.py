@@ -13,11 +13,10 @@ from aru.detectors.cnn.training.examples import BandExamples, band_examples, joi
 from aru.detectors.cnn.training.fitting import TrainConfig, fit
 from aru.detectors.cnn.training.network import Weights
 from aru.detectors.cnn.training.rehearsal import Rehearsal, overlaid
-from aru.detectors.cnn.training.shrinking import quantise
-from aru.detectors.cnn.training.trainer import sample_inputs
-from aru.detectors.loading import model_from
-from aru.detectors.model_file import ModelFile
+from aru.detectors.cnn.training.trainer import quantise, sample_inputs
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE
+from aru.model.loading import model_from
+from aru.model.model_file import ModelFile
 from aru.training.clips import NO_SPEECH, SPEECH, TrainingClip
 from aru.training.relabelling import is_unlocated, with_calls_located
 from aru.training.scenes import SceneMixer, span_truth
@@ -110,7 +109,9 @@ class FineTuning:
     def _examples(self, folds: Sequence[Fold], steps: int) -> list[BandExamples]:
         """Each fold's scenes are of its own recordings alone, so that a trial can leave them out."""
         scale = min(steps, MAX_MIXING_STEPS) / len(folds)
-        count, overlays = (max(2, round(scale * each)) for each in (SCENES_PER_STEP, OVERLAYS_PER_STEP))
+        count, overlays = (
+            max(2, round(scale * per_step)) for per_step in (SCENES_PER_STEP, OVERLAYS_PER_STEP)
+        )
         log.info("Mixing %d scenes", len(folds) * (count + overlays))
 
         def mixed(index: int) -> BandExamples:

@@ -14,9 +14,8 @@ from aru.detectors.cnn.training.network import STEPS_LAYER, Weights, restore, we
 from aru.labels.recording import BIRD, NO_BIRD, UNSURE
 from aru.training.clips import Truth
 from aru.training.front_end_layers import FrontEndLayer
-from aru.training.optimiser import optimiser
+from aru.training.networks import counting, optimiser
 from aru.training.plan import Strategy
-from aru.training.progress import counting
 from aru.training.scenes import SCENE_FRAMES, span_truth
 
 BATCH_SCENES = 32
@@ -86,7 +85,7 @@ def fit_network(
     ) -> None:
         with tf.GradientTape() as tape:
             rows = front_end(inputs, training=True)
-            windows, steps = (tf.squeeze(each, 2) for each in both(rows))
+            windows, steps = (tf.squeeze(logits, 2) for logits in both(rows))
             if teacher:
                 with tape.stop_recording():
                     teacher_logits = tf.where(tf.math.is_nan(teacher_logits), np.nan, teacher(rows)[:, :, 0])

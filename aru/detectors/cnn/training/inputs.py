@@ -8,7 +8,7 @@ import tensorflow as tf
 from aru.audio.windows import Floats
 from aru.detectors.cnn.contrast import Contrast
 from aru.detectors.cnn.features import PCEN_FEATURES, Features
-from aru.detectors.pcen import Pcen, PcenParameters
+from aru.model.pcen import Pcen, PcenParameters
 from aru.training.front_end_layers import FrontEndLayer
 
 

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from aru.audio.windows import Floats
 from aru.detectors.cnn.features import PCEN_FEATURES, Features
-from aru.detectors.feature_settings import FEATURE_SETTINGS
-from aru.detectors.model_file import ModelFile
-from aru.detectors.operations import Operations
+from aru.model.feature_settings import FEATURE_SETTINGS
+from aru.model.model_file import ModelFile
+from aru.model.operations import Operations
 
 # The layer that takes the steps, and gives each window their maximum.
 STEPS_LAYER = "pool"
@@ -133,7 +133,7 @@ def untrained(
 ) -> Weights:
     """He's initialisation, drawn from `rng` since threads would race for the generator that Keras has."""
     shapes = weights_of(build(widths, channels, architecture, outputs))
-    kernels = [rng.normal(0, np.sqrt(2 / each[..., 0].size), each.shape) for each in shapes.kernels]
+    kernels = [rng.normal(0, np.sqrt(2 / kernel[..., 0].size), kernel.shape) for kernel in shapes.kernels]
     kernels[-1] *= 0.1
     return Weights([kernel.astype(np.float32) for kernel in kernels], shapes.biases, architecture)
 

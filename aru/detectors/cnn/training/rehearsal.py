@@ -16,8 +16,8 @@ from aru.detectors.cnn.training.examples import LOG_STEPS, BandExamples, joined,
 from aru.detectors.cnn.training.fitting import logits_of
 from aru.detectors.cnn.training.inputs import FixedFrontEnd
 from aru.detectors.cnn.training.network import Architecture, Weights, restore
-from aru.detectors.model_file import ModelFile
 from aru.labels.recording import BIRD, UNSURE
+from aru.model.model_file import ModelFile
 from aru.resources import shipped_folder
 from aru.training.scenes import SCENE_FRAMES, either
 
@@ -106,7 +106,7 @@ def overlaid(first: BandExamples, second: BandExamples, count: int, rng: Generat
     scaled = np.empty((count, *first.scaled.shape[1:]), np.int16)
     truth = np.empty((count, *first.truth.shape[1:]), np.int8)
     for index in range(count):
-        (one, one_truth), (other, other_truth) = (_drawn(each, rng) for each in (first, second))
+        (one, one_truth), (other, other_truth) = (_drawn(part, rng) for part in (first, second))
         other *= 10 ** (rng.uniform(*_OVERLAY_DB) / 10)
         scaled[index] = np.rint(np.log(one + other) * LOG_STEPS)
         truth[index] = either(
@@ -126,7 +126,7 @@ def _where_audible(truth: np.ndarray, bands: Floats, others: Floats) -> np.ndarr
     """A voice is unsure if the other scene has drowned most of what stood out while it sounded."""
     excess_db = np.maximum(10 * np.log10(bands / np.median(bands, axis=0)) - _FLICKER_DB, 0)
     sounding = truth[:, np.arange(len(bands)) * SCENE_FRAMES // len(bands)] == BIRD
-    audible, whole = (sounding @ each.sum(axis=1) for each in (excess_db * (bands > others), excess_db))
+    audible, whole = (sounding @ over_db.sum(axis=1) for over_db in (excess_db * (bands > others), excess_db))
     return np.where((audible < _AUDIBLE_SHARE * whole)[:, None] & (truth == BIRD), UNSURE, truth).astype(
         np.int8
     )

@@ -46,9 +46,11 @@ class Background:
     def segments(self, chosen: slice) -> Floats:
         return segments_of(self.heard.totals, self.starts[chosen], self.lengths[chosen])
 
-    def likeness_to(self, target: ThesisTarget) -> Floats:
+    def similarity_to(self, target: ThesisTarget) -> Floats:
         batches = (slice(at, at + _BATCH_SEGMENTS) for at in range(0, len(self.starts) + 1, _BATCH_SEGMENTS))
-        return np.concatenate([target.likeness(self.segments(each), self.lengths[each]) for each in batches])
+        return np.concatenate(
+            [target.likeness(self.segments(batch), self.lengths[batch]) for batch in batches]
+        )
 
     def peaks(self, lowest: float = -1) -> Iterator[int]:
         """The most alike first, and then only those clear of the ones before."""
@@ -77,7 +79,7 @@ def background_in(heard: EmbeddedExcerpt, target: ThesisTarget, lookalike_from: 
     background = Background(heard, starts, lengths, np.zeros(len(starts), np.float32)).without(
         heard.excerpt.boxes
     )
-    background = replace(background, likeness=background.likeness_to(target))
+    background = replace(background, likeness=background.similarity_to(target))
     lookalikes = (
         [] if heard.excerpt.is_ignored else list(map(background.box, background.peaks(lookalike_from)))
     )
@@ -86,18 +88,25 @@ def background_in(heard: EmbeddedExcerpt, target: ThesisTarget, lookalike_from: 
 
 def representatives(backgrounds: Sequence[Background]) -> list[Floats]:
     """The segments most like the target, and an even sample of all."""
-    step = max(1, sum(len(each.starts) for each in backgrounds) // _USUAL)
-    peaks = [(each, index) for each in backgrounds for index in islice(each.peaks(), _HARDEST)]
+    step = max(1, sum(len(background.starts) for background in backgrounds) // _USUAL)
+    peaks = [
+        (background, index) for background in backgrounds for index in islice(background.peaks(), _HARDEST)
+    ]
     hardest = sorted(peaks, key=lambda peak: -peak[0].likeness[peak[1]])[:_HARDEST]
     return [
-        *(each.segments(slice(None, None, step)) for each in backgrounds),
-        *(each.segments(slice(index, index + 1)) for each, index in hardest),
+        *(background.segments(slice(None, None, step)) for background in backgrounds),
+        *(peak.segments(slice(index, index + 1)) for peak, index in hardest),
     ]
 
 
 def highest_likeness(backgrounds: Sequence[Background], target: ThesisTarget) -> float | None:
     return max(
-        (float(each.likeness_to(target).max()) for each in backgrounds if len(each.starts)), default=None
+        (
+            float(background.similarity_to(target).max())
+            for background in backgrounds
+            if len(background.starts)
+        ),
+        default=None,
     )
 
 
@@ -107,8 +116,8 @@ def frame_model(heard: Sequence[EmbeddedExcerpt], label: str) -> Floats:
     Weights and then a bias; zeros if there are no gaps. Calls and gaps count equally.
     """
     calls, gaps = (
-        _thinned(np.concatenate(each))
-        for each in zip(*(_divided(each, label) for each in heard), strict=True)
+        _thinned(np.concatenate(frames))
+        for frames in zip(*(_divided(excerpt, label) for excerpt in heard), strict=True)
     )
     if not len(gaps):
         return np.zeros(FRAME_WIDTH + 1, np.float32)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from aru.audio.windows import Floats
-from aru.detectors.feature_settings import FIRST_PROTONET, check_feature_settings
-from aru.detectors.model_file import ModelFile
-from aru.detectors.onnx_network import OnnxNetwork
-from aru.detectors.pcen import CEILING, Pcen, PcenParameters
 from aru.detectors.protonet.encoder import NETWORK
 from aru.detectors.protonet.features import HOP_FRAMES, SEGMENT_SETTINGS
-from aru.detectors.spectrogram import BANDS
+from aru.model.feature_settings import FIRST_PROTONET, check_feature_settings
+from aru.model.model_file import ModelFile
+from aru.model.onnx_network import OnnxNetwork
+from aru.model.pcen import CEILING, Pcen, PcenParameters
+from aru.model.spectrogram import BANDS
 
 GROUPS, CHANNELS = 12, 16
 # A frame is its embedding, then its bands in dB over their floor, which templates are made of.

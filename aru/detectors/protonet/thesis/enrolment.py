@@ -7,10 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from aru.audio.windows import Floats
-from aru.detectors.feature_settings import FEATURE_SETTINGS
-from aru.detectors.model_file import ModelFile
 from aru.detectors.protonet.encoder import KIND
-from aru.detectors.protonet.excerpts import Box, Excerpt
+from aru.detectors.protonet.excerpts import Box, Excerpt, examples_table
 from aru.detectors.protonet.features import FRAMES_PER_S, MIN_CALL_FRAMES, Frames, band_hz
 from aru.detectors.protonet.thesis.background import (
     EmbeddedExcerpt,
@@ -28,7 +26,9 @@ from aru.detectors.protonet.thesis.target import (
     score_at,
     template_of,
 )
-from aru.results.text import one_line
+from aru.model.feature_settings import FEATURE_SETTINGS
+from aru.model.model_file import ModelFile
+from aru.text import one_line
 
 THRESHOLD = 0.5
 
@@ -78,25 +78,28 @@ def enrol(
     every call so far marked, are they learned from: that makes a detector worse anywhere else.
     """
     heard = [
-        EmbeddedExcerpt(each, encoder.frames_of(each.bands))
-        for each in excerpts
-        if each.boxes or each.is_ignored
+        EmbeddedExcerpt(excerpt, encoder.frames_of(excerpt.bands))
+        for excerpt in excerpts
+        if excerpt.boxes or excerpt.is_ignored
     ]
     labels = dict.fromkeys(box.label for excerpt in excerpts for box in excerpt.boxes if box.label)
     return [_enrol(label, heard, same_recording) for label in labels]
 
 
 def _enrol(label: str, heard: list[EmbeddedExcerpt], same_recording: bool) -> ThesisEnrolment:
-    marked = [(each, box) for each in heard for box in each.excerpt.boxes if box.label == label]
+    marked = [(excerpt, box) for excerpt in heard for box in excerpt.excerpt.boxes if box.label == label]
     lengths = np.array([box.end - box.first for _, box in marked])
-    examples = np.concatenate([each.segment(box) for each, box in marked])
+    examples = np.concatenate([example.segment(box) for example, box in marked])
     target = _without_background(label, examples, lengths)
     lookalike_from = max(_MIN_LOOKALIKE, float(np.median(_held_out(target, examples, lengths) or [0])))
-    backgrounds = [background_in(each, target, lookalike_from) for each in heard]
-    gaps = [each for each in backgrounds if not each.heard.excerpt.is_ignored]
-    ignored = [each for each in backgrounds if each.heard.excerpt.is_ignored]
+    backgrounds = [background_in(excerpt, target, lookalike_from) for excerpt in heard]
+    gaps = [background for background in backgrounds if not background.heard.excerpt.is_ignored]
+    ignored = [background for background in backgrounds if background.heard.excerpt.is_ignored]
     others = [
-        each.segment(box) for each in heard for box in each.excerpt.boxes if box.label not in ("", label)
+        excerpt.segment(box)
+        for excerpt in heard
+        for box in excerpt.excerpt.boxes
+        if box.label not in ("", label)
     ]
     learned = [examples[:0], *others, *representatives(backgrounds if same_recording else ignored)]
     target = replace(target, backgrounds=embedding_of(np.concatenate(learned), target.group_weights))
@@ -107,11 +110,13 @@ def _enrol(label: str, heard: list[EmbeddedExcerpt], same_recording: bool) -> Th
     worst_gap = highest_likeness(gaps, target) or _USUAL_GAP_LIKENESS
     rule = _SAME_RECORDING if same_recording else _ANYWHERE
     threshold = _threshold(rule, held_out or [_LONE_LIKENESS], worst_gap, worst_ignored)
-    scores: Sequence[float | None] = [score_at(each - threshold) for each in held_out] if held_out else [None]
+    scores: Sequence[float | None] = (
+        [score_at(example - threshold) for example in held_out] if held_out else [None]
+    )
     return ThesisEnrolment(
         replace(target, threshold=threshold),
-        [_example(each.excerpt, box, score) for (each, box), score in zip(marked, scores, strict=True)],
-        sum(each.lookalikes for each in gaps),
+        [_example(example.excerpt, box, score) for (example, box), score in zip(marked, scores, strict=True)],
+        sum(gap.lookalikes for gap in gaps),
         None if worst_ignored is None else score_at(worst_ignored - threshold),
     )
 
@@ -121,7 +126,7 @@ def _threshold(rule: _Rule, held_out: list[float], worst_gap: float, worst_ignor
     if worst_ignored is None:
         return threshold
     # Over the sounds to ignore, but never at the cost of an example: what is dropped is gone.
-    weakest = min((each for each in held_out if each >= threshold), default=0)
+    weakest = min((example for example in held_out if example >= threshold), default=0)
     return max(threshold, min(worst_ignored + _CLEARANCE, weakest - _CLEARANCE))
 
 
@@ -150,7 +155,7 @@ def _held_out(target: ThesisTarget, examples: Floats, lengths: Frames) -> list[f
     likenesses = []
     for index in range(len(examples) if len(examples) > 1 else 0):
         embeddings, templates = (
-            np.delete(each, index, axis=0) for each in (target.embeddings, target.templates)
+            np.delete(array, index, axis=0) for array in (target.embeddings, target.templates)
         )
         others = replace(target, embeddings=embeddings, templates=templates)
         likenesses.append(others.likeness(examples[[index]], lengths[[index]]).item())
@@ -163,7 +168,7 @@ def _example(excerpt: Excerpt, box: Box, held_out_score: float | None) -> HeldOu
 
 
 def model_file(name: str, encoder: ThesisEncoder, enrolled: Sequence[ThesisEnrolment]) -> ModelFile:
-    targets = [each.target for each in enrolled]
+    targets = [enrolment.target for enrolment in enrolled]
     lows_hz, highs_hz = zip(*(band_hz(target.band_weights) for target in targets), strict=True)
     arrays = {key: array for key, array in encoder.file.arrays.items() if key.startswith("pcen_")}
     for index, target in enumerate(targets):
@@ -184,19 +189,19 @@ def model_file(name: str, encoder: ThesisEncoder, enrolled: Sequence[ThesisEnrol
             "targets": [target.settings() for target in targets],
         },
         arrays=arrays,
-        card="\n\n".join([*("\n".join(map(one_line, _report(each))) for each in enrolled), origin]) + "\n",
+        card="\n\n".join([*("\n".join(map(one_line, _report(enrolment))) for enrolment in enrolled), origin])
+        + "\n",
     )
 
 
 def _report(enrolled: ThesisEnrolment) -> Iterator[str]:
     count, (low_hz, high_hz) = len(enrolled.examples), band_hz(enrolled.target.band_weights)
     yield f"{enrolled.target.label}: {count} example{'s' * (count > 1)}, {low_hz:.0f} to {high_hz:.0f} Hz"
-    yield "  Held out  Start s    End s  Recording"
-    for each in enrolled.examples:
-        score = each.held_out_score
-        shown = "-" if score is None else f"{score:.2f}"
-        remark = "  <- missed by the others: check it" if score is not None and score < THRESHOLD else ""
-        yield f"  {shown:>8} {each.start_s:8.2f} {each.end_s:8.2f}  {each.source}{remark}"
+    rows = (
+        (example.held_out_score, (example.start_s, example.end_s), example.source)
+        for example in enrolled.examples
+    )
+    yield from examples_table(rows, THRESHOLD)
     if count == 1:
         yield "  One example cannot be checked against others, so the threshold is a guess. Five are better."
     if enrolled.lookalikes:

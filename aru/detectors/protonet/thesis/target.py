@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aru.audio.windows import Floats
-from aru.detectors.operations import Operations
 from aru.detectors.protonet.features import PART_WEIGHTS, Frames, Grid, band_weights_in, segments_of, unit
 from aru.detectors.protonet.search import SegmentOdds, score_of
 from aru.detectors.protonet.thesis.encoder import CHANNELS, EMBEDDING_WIDTH, FRAME_WIDTH, GROUPS
-from aru.detectors.spectrogram import BANDS
+from aru.model.operations import Operations
+from aru.model.spectrogram import BANDS
 
 # These were tuned on tasks made from training recordings.
 BACKGROUND_WEIGHT, BACKGROUND_MARGIN = 0.5, 0.3

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from aru.detectors.model_file import ModelFile
-from aru.detectors.protonet.training.banking import with_bank
+from aru.detectors.protonet.training.recipe import with_bank
 from aru.detectors.protonet.training.sounds import load_sounds
 from aru.labels.collection import read_labelled
 from aru.labels.dcase import read_training_set
 from aru.labels.recording import LabelledRecording
 from aru.libraries import load_tensorflow
+from aru.model.model_file import ModelFile
 from aru.training.plan import Plan
 
 EPISODES = 1000
@@ -36,4 +36,6 @@ def _read_recordings(paths: Sequence[Path], split: str | None) -> list[LabelledR
     """Folders in the DCASE Task 5 layout, and whatever the other models train on."""
     dcase = {path: read_training_set(path) if path.is_dir() else [] for path in paths}
     others = [path for path in paths if not dcase[path]]
-    return [each for recordings in dcase.values() for each in recordings] + read_labelled(others, split)
+    return [recording for recordings in dcase.values() for recording in recordings] + read_labelled(
+        others, split
+    )

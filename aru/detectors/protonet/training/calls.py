@@ -16,7 +16,7 @@ from scipy.signal import lfilter
 from aru.audio.windows import Floats
 from aru.detectors.protonet.encoder import MAX_LEVEL_DB
 from aru.detectors.protonet.training.sounds import Sound, Utterance
-from aru.detectors.spectrogram import BAND_EDGE_BINS, BANDS
+from aru.model.spectrogram import BAND_EDGE_BINS, BANDS
 
 PITCH_STEPS_PER_OCTAVE = 48
 LONGEST_FRAMES = 110
@@ -25,7 +25,9 @@ _PAUSE_FRAMES = 20
 _MIN_PROMINENCE_DB = 11
 _MIN_BACKGROUND_FRAMES = 200
 # Tone controls at seven places across the bands.
-_TONE_CONTROLS = np.array([np.interp(range(BANDS), np.linspace(0, BANDS - 1, 7), each) for each in np.eye(7)])
+_TONE_CONTROLS = np.array(
+    [np.interp(range(BANDS), np.linspace(0, BANDS - 1, 7), unit_row) for unit_row in np.eye(7)]
+)
 # The power of steady noise, with a mean of 1.
 _GRAIN = np.random.default_rng(0).gamma(2.5, 1 / 2.5, (4000, BANDS)).astype(np.float32)
 
@@ -60,7 +62,7 @@ def lifted_calls(sound: Sound) -> Iterator[LiftedCall]:
     clean_power = power * np.clip(1 - 1.8 / uniform_filter(power / noise, 3).clip(1e-3), 0, 1) ** 2
     smooth = uniform_filter(clean_power, (3, 1))
     marks = (
-        [each for each in sound.utterances if each.label]
+        [utterance for utterance in sound.utterances if utterance.label]
         if sound.is_timed
         else _with_phrases(sound.utterances)
     )
@@ -95,7 +97,7 @@ class Mixer:
         self._steady: list[Floats] = []
         self._lively: list[Floats] = []
         self._noises: list[Floats] = []
-        for sound in (each for each in sounds if len(each.bands) > _MIN_BACKGROUND_FRAMES):
+        for sound in (sound for sound in sounds if len(sound.bands) > _MIN_BACKGROUND_FRAMES):
             power = sound.bands / _floor(sound.bands)
             # How far its busiest band is, on average, over the floor.
             bustle_db = 10 * np.log10(power.mean(axis=0).max())

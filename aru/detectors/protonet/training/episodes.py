@@ -63,7 +63,7 @@ class EpisodeMaker:
         # Voices that share a band can be told apart only by how they sound.
         nearness = np.exp(-np.abs(self._bands - rng.uniform(0, 38)) / 6) + 0.03
         anchors = _draw(rng, self._chances[size] * nearness, WAYS)
-        placed = [each for anchor in anchors for each in self._placed(rng, anchor, size)]
+        placed = [placed for anchor in anchors for placed in self._placed(rng, anchor, size)]
         examples = [self._mixer.example(rng, self._calls[call], placing) for call, placing in placed]
         examples += [self._mixer.no_call(rng, len(examples[0])) for _ in range(BACKGROUNDS)]
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from aru.detectors.protonet.encoder import CONTEXT_FRAMES, DETAIL, ROW_WIDTH, SETTING, Embedding
 from aru.detectors.protonet.training.episodes import BACKGROUNDS, EXAMPLES, WAYS
-from aru.detectors.spectrogram import BANDS
+from aru.model.spectrogram import BANDS
 
 _DETAIL_CONTEXT_FRAMES = 5
 _CALLS = WAYS * EXAMPLES
@@ -45,7 +45,7 @@ def encoder() -> keras.Model:
         far = block(far, 96, (3, 3), (1, 1))
     spare_steps = (CONTEXT_FRAMES - _DETAIL_CONTEXT_FRAMES) // DETAIL.step_frames
     near = layers.Cropping2D((spare_steps, 0))(near)
-    heads = (layers.Conv2D(each.channels, 1) for each in (DETAIL, SETTING))
+    heads = (layers.Conv2D(embedding.channels, 1) for embedding in (DETAIL, SETTING))
     return keras.Model(levels_db, [head(values) for head, values in zip(heads, (near, far), strict=True)])
 
 
@@ -69,16 +69,18 @@ def episode_loss(
     embedded: list[tf.Tensor], pooling: tf.Tensor, mistimed_pooling: tf.Tensor, voices: tf.Tensor
 ) -> tf.Tensor:
     """Each embedding has a loss of its own, as well as the one that they share."""
-    details = [_pooled(each, embedded[0], DETAIL) for each in (pooling, mistimed_pooling)]
-    wholes = (tf.reduce_mean(each[:, 1:-1], axis=1, keepdims=True) for each in (pooling, mistimed_pooling))
-    settings = [_pooled(each, embedded[1], SETTING) for each in wholes]
-    detail, mistimed_detail = (cosines(details[0][:_CALLS], each) for each in details)
-    setting, mistimed_setting = (cosines(settings[0][:_CALLS], each) for each in settings)
+    details = [_pooled(weights, embedded[0], DETAIL) for weights in (pooling, mistimed_pooling)]
+    wholes = (
+        tf.reduce_mean(weights[:, 1:-1], axis=1, keepdims=True) for weights in (pooling, mistimed_pooling)
+    )
+    settings = [_pooled(whole, embedded[1], SETTING) for whole in wholes]
+    detail, mistimed_detail = (cosines(details[0][:_CALLS], detail) for detail in details)
+    setting, mistimed_setting = (cosines(settings[0][:_CALLS], setting) for setting in settings)
 
     def loss(likeness: tf.Tensor, mistimed: list[tf.Tensor], sharpness: float) -> tf.Tensor:
         # A mate that is mistimed counts against it too, which is what sharpens onsets.
         others = [tf.where(voices[:_CALLS, None] == voices, _LEFT_OUT, likeness)]
-        others += [tf.where(_ARE_MATES, each, _LEFT_OUT) for each in mistimed]
+        others += [tf.where(_ARE_MATES, embedding, _LEFT_OUT) for embedding in mistimed]
         rivalry = tf.reduce_logsumexp(sharpness * tf.concat(others, axis=1), axis=1, keepdims=True)
         losses = tf.nn.softplus(rivalry - sharpness * likeness)
         return tf.reduce_sum(tf.where(_ARE_MATES, losses, 0.0)) / _ARE_MATES.sum()

@@ -1,21 +1,23 @@
-"""From sounds to an encoder's model file, which has no bank yet."""
+"""From sounds to an encoder's model file, and the bank of embeddings that it carries."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.random import Generator
 
-from aru.detectors.feature_settings import FEATURE_SETTINGS
-from aru.detectors.model_file import ModelFile
-from aru.detectors.protonet.encoder import ENCODER_KIND, NETWORK, SETTINGS
+from aru.audio.windows import Floats
+from aru.detectors.protonet.bank import SOUND_FRAMES, bank_arrays
+from aru.detectors.protonet.encoder import CONTEXT_FRAMES, ENCODER_KIND, NETWORK, SETTINGS, Encoder, levels_of
 from aru.detectors.protonet.training.episodes import EpisodeMaker
 from aru.detectors.protonet.training.network import as_rows, encoder, episode_loss, operations_per_frame
 from aru.detectors.protonet.training.sounds import Sound
-from aru.detectors.spectrogram import BAND_HZ, BANDS
-from aru.training.onnx_export import as_onnx
-from aru.training.optimiser import optimiser
-from aru.training.progress import counting
+from aru.model.feature_settings import FEATURE_SETTINGS
+from aru.model.model_file import ModelFile
+from aru.model.spectrogram import BAND_HZ, BANDS
+from aru.training.networks import as_onnx, counting, optimiser
 
 _LEARNING_RATE, _WARMUP_EPISODES = 4e-3, 30
 # The learning rate falls to nothing over this last share of the episodes.
@@ -46,3 +48,24 @@ def train_encoder(sounds: Sequence[Sound], episodes: int, seed: int) -> ModelFil
         settings={"operations_per_frame": operations_per_frame(network), FEATURE_SETTINGS: SETTINGS},
         networks={NETWORK: as_onnx(lambda levels_db: as_rows(*network(levels_db)), takes)},
     )
+
+
+_BIRDS, _NOISES = 680, 120
+
+
+def with_bank(file: ModelFile, sounds: Sequence[Sound], seed: int) -> ModelFile:
+    """One moment of each recording, or several if there are few. People's voices are never stored."""
+    sounds = [sound for sound in sounds if sound.utterances and not sound.is_human]
+    rng, encoder, chosen = np.random.default_rng(seed), Encoder(file), list[Sound]()
+    for has_bird, count in ((True, _BIRDS), (False, _NOISES)):
+        pool = [sound for sound in sounds if sound.has_bird == has_bird]
+        chosen += [pool[index] for index in np.resize(rng.permutation(len(pool)), count if pool else 0)]
+    rows = np.concatenate([encoder.rows(_moment_db(rng, sound)) for sound in chosen])
+    return replace(file, arrays={**file.arrays, **bank_arrays(rows)})
+
+
+def _moment_db(rng: Generator, sound: Sound) -> Floats:
+    """Levels around one of its calls, with the encoder's context."""
+    call, frames = sound.utterances[rng.integers(len(sound.utterances))], SOUND_FRAMES + 2 * CONTEXT_FRAMES
+    middle = min((call.first + call.end) // 2, len(sound.bands))
+    return np.pad(levels_of(sound.bands), ((frames // 2, frames // 2), (0, 0)))[middle : middle + frames]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import typer
 
-from aru.detectors.protonet.training.banking import with_bank
+from aru.detectors.protonet.training.recipe import with_bank
 from aru.detectors.protonet.training.sounds import load_sounds
 from aru.labels.collection import read_labelled
 from aru.labels.recording import LabelledRecording

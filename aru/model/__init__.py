@@ -1,0 +1,1 @@
+"""What every kind of detector shares: the model file, its loading, and the spectrogram."""
