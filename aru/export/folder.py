@@ -161,7 +161,7 @@ def _about(file: ModelFile, name: str, version: str, target: ExportTarget) -> di
     texts = {
         f"src/{name}_about.h": header(f"{name.upper()}_ABOUT_H", f"{name.upper()}_", macros, {}),
         "MODEL.md": file.card,
-        "CREDITS.md": (shipped_folder("models") / "CREDITS.md").read_text("utf-8"),
+        **{page: (shipped_folder("models") / page).read_text("utf-8") for page in ("DATA.md", "CREDITS.md")},
     }
     if target is ExportTarget.LINUX:
         cells = {"LABEL_CELL": _csv_cell(file.label), "MODEL_CELL": _csv_cell(file.name)}

@@ -11,6 +11,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from aru.cost.bench import bench_audio, emulated_cost
+from aru.model.loading import load_model
+
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "measurements" / "cost.md"
 
@@ -20,11 +23,23 @@ def python(*arguments):
 
 
 def bench():
-    return f"```\n{python('-c', 'from aru.cli.main import main; main()', 'bench')}\n```"
+    lines = [
+        "| Model | Input, Hz | Multiply-adds a window | Instructions a second | Of a 48 MHz core "
+        "| Flash, bytes | RAM, bytes |",
+        "|---|--:|--:|--:|--:|--:|--:|",
+    ]
+    for name, rate_hz in ("cnn-micro", 32_000), ("cnn-micro", 48_000), ("cnn", 32_000), ("forest", 32_000):
+        cost = emulated_cost(load_model(name), bench_audio(rate_hz), rate_hz)
+        work = f"{cost.multiply_adds:,} | {cost.instructions_per_audio_second:,}"
+        work += f" | {cost.estimated_core_share:.0%}"
+        lines.append(f"| `{name}` | {rate_hz} | {work} | {cost.flash_bytes:,} | {cost.ram_bytes:,} |")
+    return "\n".join(lines)
 
 
 def parity():
-    printed = python("-m", "pytest", "-qs", "tests/export/test_parity.py", "-k", "test_scores_on")
+    printed = python(
+        "-m", "pytest", "-qs", "tests/export/test_parity.py", "-k", "test_scores_on and not host"
+    )
     if not (rows := re.findall(r"^\|.*\|$", printed, re.MULTILINE)):
         sys.exit(printed)
     head = "| Model | Runs on | Input, Hz | Windows | Mean difference | Largest | Flags that agree |"

@@ -56,9 +56,12 @@ def in_everyday_terms(sets: ScoredSets, world: WorldSets, threshold: float) -> d
         return [each for each in (*sets.noise, *world.wild) if each.recording.label in labels]
 
     calls = {"clear": world.world, "faint": world.soundscapes, "quietly recorded": sets.nips4b}
+    kept = {f"Of 100 {kind} calls": 100 * calls_kept(scored, threshold) for kind, scored in calls.items()}
+    kept["Of 100 night flight calls"] = 100 * night_figures(world.night, threshold)["Night calls kept"]
     return {
-        **{f"Of 100 {kind} calls": 100 * calls_kept(scored, threshold) for kind, scored in calls.items()},
-        "Of 100 night flight calls": 100 * night_figures(world.night, threshold)["Night calls kept"],
+        **kept,
+        "Of 100 calls, the mean of four kinds": np.mean([*kept.values()]),
+        "Of 100 calls of the worst kind": min(kept.values()),
         **{
             f"Minutes of an hour of {noise}": 60 * audio_kept(clips_of(labels), threshold)
             for noise, labels in NOISE_LABELS.items()
@@ -69,7 +72,7 @@ def in_everyday_terms(sets: ScoredSets, world: WorldSets, threshold: float) -> d
 def everyday_table(by_model: dict[str, dict[str, float]]) -> str:
     columns = list(by_model.values())
     rows = [[name, *(f"{column[name]:.0f}" for column in columns)] for name in columns[0]]
-    return markdown(["SegmentAudio", *by_model], rows)
+    return markdown(["Kept", *by_model], rows)
 
 
 def main(data: Path) -> None:

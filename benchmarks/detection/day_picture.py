@@ -62,7 +62,7 @@ def main(folder: Path) -> None:
     for axes, recording, kept_s in zip(panels, recordings, kept, strict=True):
         draw_hour(axes, recording, kept_s)
     figure.legend(
-        panels[0].collections, ["Dropped", "SegmentAudio"], ncols=2, loc="outside lower right", frameon=False
+        panels[0].collections, ["Dropped", "Kept"], ncols=2, loc="outside lower right", frameon=False
     )
     figure.savefig(drawn := io.BytesIO(), dpi=130)
     Image.open(drawn).convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE).save(PICTURE, optimize=True)

@@ -1,6 +1,5 @@
 """Train the CNN behind one front end and judge it, once: a results folder keeps each run that finished."""
 
-import time
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from aru.detectors.cnn.training.trainer import MAX_SCENES
 from aru.evaluation.metrics import threshold_for_recall
 from aru.evaluation.trials import window_trials
+from aru.model.interface import Model
 from aru.model.loading import model_from
 from aru.model.model_file import ModelFile
 from aru.studies.front_ends.options import FrontEndDesign
@@ -38,16 +38,16 @@ class Runs:
         return kept(self.results / f"{name}.aru", lambda: self._judged(design, seed))
 
     def _judged(self, design: FrontEndDesign, seed: int) -> ModelFile:
-        examples = _examples(self.data, min(self.steps * SCENES_PER_STEP, MAX_SCENES), seed)
-        began_s = time.process_time()
-        file = train_on(examples, design, self.steps, seed)
-        training_s = time.process_time() - began_s
-        sets = score_test_sets(model_from(file), self.data)
-        figures = figures_at(sets, threshold_for_recall(*window_trials(sets.nips4b), RECALL))
-        measured = {key: getattr(figures, key) for key in FIGURES.values()}
+        file = train_on(examples_for(self.data, self.steps, seed), design, self.steps, seed)
         return replace(
-            file, name=design.name, settings={**file.settings, **measured, "training_s": training_s}
+            file, name=design.name, settings={**file.settings, **figures_of(model_from(file), self.data)}
         )
+
+
+def figures_of(model: Model, data: Path) -> dict[str, float]:
+    sets = score_test_sets(model, data)
+    figures = figures_at(sets, threshold_for_recall(*window_trials(sets.nips4b), RECALL))
+    return {key: getattr(figures, key) for key in FIGURES.values()}
 
 
 def figure_cells(files: list[ModelFile]) -> list[str]:
@@ -55,8 +55,8 @@ def figure_cells(files: list[ModelFile]) -> list[str]:
 
 
 @lru_cache(maxsize=1)
-def _examples(data: Path, count: int, seed: int):
-    return mixed(_mixer(data), count, seed)
+def examples_for(data: Path, steps: int, seed: int):
+    return mixed(_mixer(data), min(steps * SCENES_PER_STEP, MAX_SCENES), seed)
 
 
 @cache

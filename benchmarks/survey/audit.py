@@ -1,4 +1,4 @@
-"""How often the audit's 95% interval holds the true recall, and how wide it is.
+"""How often the audit's 95% interval holds the true share of birds in clips, and how wide it is.
 
 python -m benchmarks.survey.audit DATA
 
@@ -104,12 +104,12 @@ def main(
     }
     rows, threshold = [], detector.file.threshold
     for name, (recordings, plan) in cases.items():
-        outcomes = simulate(recordings, threshold, plan, trials)
+        outcomes = simulate(recordings, threshold, plan, trials, in_clips=True)
         rows.append(row(name, outcomes.pop(""), threshold))
         if plan == Plan():
             worst = min(outcomes.values(), key=lambda outcome: outcome.held.min())
             rows.append(row(f"The same, at the worst of {len(outcomes)} sites", worst, threshold))
-    header = ["Case", "Recall", "Mean estimate", "Held, %", "Held at worst, %", "Mean width", "Widest"]
+    header = ["Case", "In clips", "Mean estimate", "Held, %", "Held at worst, %", "Mean width", "Widest"]
     print(markdown(header, rows))
 
 

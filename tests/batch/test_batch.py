@@ -58,7 +58,8 @@ def test_each_file_gets_a_row_and_a_rerun_scores_nothing():
 
 
 @pytest.mark.parametrize("stops", [[0], [1], [4], [5], [7], [2, 0], [0, 2]])
-def test_a_stopped_run_ends_as_if_it_had_never_stopped(stops):
+def test_a_stopped_run_ends_as_if_it_had_never_stopped(stops, monkeypatch):
+    monkeypatch.setattr("aru.audio.samples._BLOCK_S", 4)
     for stop_after in stops:
         run(stop_after=stop_after, scores=Path("scores.csv"))
         assert rows(Path("out")) and not Path("scores.csv").exists()

@@ -207,7 +207,7 @@ class Season(RuleBasedStateMachine):
     @precondition(lambda self: Path("out").exists() and rows(Path("out")))
     @rule(data=st.data())
     def mark_and_join(self, data):
-        finding = data.draw(st.sampled_from(self.findings()))
+        finding = data.draw(st.sampled_from(self.detections()))
         self.marks.append((finding.provenance.recording_id, finding.start_s, self.call_of(finding)))
         named = Prediction(f"out/{finding.clip.name.rpartition('.')[0]}", 1, 2, "Wren", "", 0.9, Path(), 2)
         Path(table := f"table{next(self.numbers)}").touch()
@@ -229,7 +229,7 @@ class Season(RuleBasedStateMachine):
     def each_second_and_each_call_counts_once(self):
         if not Path("out").exists():
             return
-        table, findings = {int(row["hour"]): row for row in activity("out")}, self.findings()
+        table, findings = {int(row["hour"]): row for row in activity("out")}, self.detections()
         for hour, row in table.items():
             calls = {
                 at_s

@@ -140,7 +140,7 @@ def test_the_examples_parse(name):
 def test_a_mistake_gets_one_plain_line_and_leaves_nothing(aru, tmp_path, name):
     mistakes = {("--absent",): "--absent"}
     for each in command_named(name).params:
-        if accepted_values(each):
+        if accepted_values(command_named(name), each):
             mistakes[each.opts[0], "many"] = f"aru: {each.opts[0]} is 'many'. Give "
     for arguments, words in mistakes.items():
         status, out, err = aru(name, *arguments)

@@ -148,6 +148,6 @@ def test_a_run_over_files_that_runs_out_of_room_says_so_and_fails(tmp_path):
 def test_a_flac_that_does_not_fit_leaves_its_audio_as_a_wav(tmp_path):
     with small_disk(tmp_path / "card", 2) as disk:
         table = run(
-            disk.path / "out", 66, [(64, lambda: disk.remount("size=8m"))], 0, clips="flac", reserve_mb=0.01
+            disk.path / "out", 68, [(64, lambda: disk.remount("size=8m"))], 0, clips="flac", reserve_mb=0.01
         )
     assert spans(table)[0] == (0, 60) and table[0]["clip"].endswith(".wav")

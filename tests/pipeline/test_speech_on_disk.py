@@ -71,7 +71,7 @@ def test_a_row_counts_its_own_speech_and_the_effort_counts_all(aru, clips):
         0.75,
     )
     season = read_season(find_folders([Path("out")]))
-    assert [each.muted_s for each in (*season.findings, *season.accounts.values())] == [1.5, 3]
+    assert [each.muted_s for each in (*season.detections, *season.accounts.values())] == [1.5, 3]
     aru("report", "out")
     assert "; 3 s muted as speech" in Path("out/report/index.html").read_text()
 

@@ -77,7 +77,7 @@ def make():
     in_child(record_until_the_power_cut)
     shutil.rmtree("card")
     seasons = {name: read_season(find_folders([Path(name)])) for name in ("files", "live")}
-    ids = {name: [finding.id for finding in season.findings] for name, season in seasons.items()}
+    ids = {name: [finding.id for finding in season.detections] for name, season in seasons.items()}
     Path("ids.json").write_text(json.dumps(ids, indent=1) + "\n")
 
 

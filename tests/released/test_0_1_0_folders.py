@@ -47,7 +47,7 @@ def contents(folder):
 def ids(folder):
     season = read_season(find_folders([Path(folder)]))
     assert not season.notes.lines()
-    return [finding.id for finding in season.findings]
+    return [finding.id for finding in season.detections]
 
 
 def keeps(new, old):
@@ -190,7 +190,7 @@ def test_an_earlier_copy_of_the_drive_counts_once_beside_the_upgraded_one():
     listen(5)
     shutil.copytree("live", "season/june")
     season = read_season(find_folders([Path("season")]))
-    assert (len(season.findings), [each.heard_s for each in season.accounts.values()]) == (3, [17])
+    assert (len(season.detections), [each.heard_s for each in season.accounts.values()]) == (3, [17])
 
 
 @pytest.mark.parametrize("name", IDS)

@@ -34,14 +34,14 @@ class FixedFrontEnd(FrontEndLayer):
 class LearningFrontEnd(FrontEndLayer):
     """One of the thesis's front ends, whose output is by (scene, frame, band and channel)."""
 
-    def __init__(self, stage: FrontEndLayer) -> None:
+    def __init__(self, stage: FrontEndLayer, features: Features = PCEN_FEATURES) -> None:
         super().__init__()
-        self.channels, self._stage = stage.channels, stage
+        self.channels, self._stage, self._features = stage.channels, stage, features
 
     def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
         rows = self._stage(inputs, training=training)
-        shape = (tf.shape(rows)[0], -1, PCEN_FEATURES.bands, self.channels)
-        return with_margins(tf.reshape(rows, shape), PCEN_FEATURES)
+        shape = (tf.shape(rows)[0], -1, self._features.bands, self.channels)
+        return with_margins(tf.reshape(rows, shape), self._features)
 
 
 def with_margins(rows: tf.Tensor, features: Features) -> tf.Tensor:
