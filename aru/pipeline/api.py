@@ -23,6 +23,8 @@ from aru.pipeline.loop import Detector
 from aru.pipeline.scoring import Window
 from aru.pipeline.segments import SegmentAudio, SegmentEnd
 
+_BLOCK_S = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Segment:
@@ -76,9 +78,13 @@ def score(
     calls = CallFilter(Detector(model, channel=channel).threshold)
     check_channel(channel or 1, block.shape[1], "The array")
     stream = ChannelStream(model, rate_hz, block.shape[1], channel)
-    return [
-        calls.apply(window) for _, judged in (stream.push(block), stream.finish()) for window, _ in judged
+    # Blocks of this length stay near the processor's cache, and bound the memory.
+    frames = round(_BLOCK_S * rate_hz)
+    results = [
+        *(stream.push(block[at : at + frames]) for at in range(0, len(block), frames)),
+        stream.finish(),
     ]
+    return [calls.apply(window) for _, judged in results for window, _ in judged]
 
 
 def segments(

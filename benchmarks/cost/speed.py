@@ -191,10 +191,11 @@ def results():
             table = csv.writer(file)
             table.writerow(["Start (s)", "End (s)", "Scientific name", "Common name", "Confidence", "File"])
             table.writerows(
-                [0, 3, f"Avis {at // len(clips)}", f"Bird {at // len(clips)}", 0.5, clips[at % len(clips)]]
-                for at in range(count)
+                [0, 3, f"Avis {at}", f"Bird {at}", 0.5, clip]
+                for clip in clips
+                for at in range(count // len(clips))
             )
-        yield row(f"`aru species`, {count:,} rows", run("species", "out", "birdnet.csv"))
+        yield row(f"`aru species`, about {count:,} rows", run("species", "out", "birdnet.csv"))
 
 
 def enrolled():
@@ -206,7 +207,7 @@ def enrolled():
             for index, at_s in enumerate(starts_s)
         )
     )
-    yield row("`aru enroll`, ten targets", run("enroll", "part.txt", "--out", "ten.aru"))
+    yield row("`aru enroll`, ten targets", run("enroll", "part.wav", "part.txt", "--out", "ten.aru"))
     yield audio_row("That model, ten minutes", detect("part.wav", "--model", "ten.aru"), PART_S)
 
 

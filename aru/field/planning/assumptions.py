@@ -80,7 +80,7 @@ def _quantities(text: str, option: str, advice: str) -> list[tuple[float, str]]:
 
 _DEFAULT_RATE_HZ = 48_000
 # By the rates that the gate can take: mA recording, mA listening, and the share of the core for cnn-micro.
-_AUDIOMOTH = {16_000: (9.0, 8.1, 0.07), 32_000: (10.0, 8.2, 0.08), 48_000: (10.5, 8.4, 0.09)}
+_AUDIOMOTH = {16_000: (9.0, 8.1, 0.07), 32_000: (10.0, 8.2, 0.09), 48_000: (10.5, 8.4, 0.09)}
 _APP = "the AudioMoth Configuration App"
 _GUESS = "a guess"
 _CONFIG = "the config"
