@@ -46,7 +46,7 @@ def by_protonet(encoder, shots, frames_by_recording):
     excerpts = [
         excerpt
         for recording, (bands, spans) in shots.items()
-        for excerpt in around(bands, [Box(*each, "x") for each in spans], recording.path.name)
+        for excerpt in around(bands, [Box(first, end, "x") for first, end in spans], recording.path.name)
     ]
     targets = targets_in(enrol("x", encoder, excerpts))
     for batches in frames_by_recording:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from aru.audio.resampling import Resampling
 from aru.detectors.protonet.features import bands_of
 from aru.detectors.protonet.thesis.encoder import ThesisEncoder
 from aru.detectors.protonet.training.sounds import load_sounds
@@ -43,7 +44,7 @@ def with_eleaf(sounds, episodes: int, seed: int) -> ModelFile:
 def listener(file: ModelFile):
     """From a recording's path to the band power that the encoder takes."""
     to_bands = FramedEleaf(file.arrays["eleaf"]).bands_of if "eleaf" in file.arrays else bands_of
-    return lambda path: to_bands(np.concatenate(list(blocks_at_model_rate(path, channel=1))))
+    return lambda path: to_bands(np.concatenate(list(blocks_at_model_rate(path, 1, Resampling.SOXR))))
 
 
 def scores_of(file: ModelFile, tasks):

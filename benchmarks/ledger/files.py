@@ -44,7 +44,7 @@ def timed_run(cards, out):
         request = DetectRequest(Config(storage=StorageConfig(str(out))), Detector(Loudness()), None, [], None)
         # So that the memory includes a real model's.
         load_model().scorer()
-        os._exit(detect_files(request, [cards], 1, []))
+        os._exit(detect_files(request, [cards], 1, [], yes=False))
     _, status, usage = os.wait4(pid, 0)
     assert not status
     return time.perf_counter() - began_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1.024e-3

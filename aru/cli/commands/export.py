@@ -44,7 +44,12 @@ def command(
         ),
     ] = "mute",
     prefix: Annotated[
-        str, Option(metavar="NAME", help="Put this before every name, to link beside another export.")
+        str,
+        Option(
+            metavar="NAME",
+            help="Put this before every name, to link beside another export.",
+            show_default="none",
+        ),
     ] = "",
     codegen: Annotated[
         Codegen,

@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from aru.audio.windows import Floats
 from aru.detectors.protonet.encoder import ROW_FRAMES, ROW_WIDTH, SETTING, frames_in
 from aru.detectors.protonet.features import FRAMES_PER_S, Frames, running_totals
-from aru.detectors.protonet.likeness import Matches, Similarity
-from aru.detectors.protonet.search import SegmentOdds
+from aru.detectors.protonet.likeness import Similarity
 
 SOUND_FRAMES = 12 * ROW_FRAMES
 BANK_ARRAYS = ("bank", "bank_steps")
@@ -36,9 +35,12 @@ class Calibration(NamedTuple):
     even_closeness: float
     spread: float
 
-    def judged(self, matches: Matches) -> SegmentOdds:
-        scale = _LOG_ODDS_PER_LOG_RARITY / self.spread
-        return SegmentOdds((matches.closeness - self.even_closeness) * scale, matches.doubt * scale)
+    @property
+    def log_odds_per_closeness(self) -> float:
+        return _LOG_ODDS_PER_LOG_RARITY / self.spread
+
+    def log_odds(self, closeness: Floats) -> Floats:
+        return (closeness - self.even_closeness) * self.log_odds_per_closeness
 
 
 def false_calls_per_hour(score: float) -> float:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from aru.detectors.protonet.bank import false_calls_per_hour
 from aru.detectors.protonet.excerpts import examples_table
 from aru.detectors.protonet.features import band_hz
+from aru.detectors.protonet.likeness import Embeddings
 from aru.detectors.protonet.search import score_of
 from aru.detectors.protonet.target import EmbeddedSound, EnrolledTarget, similarity_to, stacked
 from aru.text import one_line
@@ -40,8 +41,9 @@ def held_out(target: EnrolledTarget) -> ExampleScores:
                 for kind in (target.examples, target.ignored)
             )
             if examples:
-                odds = target.calibration.judged(similarity_to(examples, ignored).of(stacked([held])))
-                values.append((odds.log_odds - odds.doubt).item())
+                similarity, segment = similarity_to(examples, ignored), Embeddings.from_rows(stacked([held]))
+                closeness = similarity.closeness(segment) - similarity.doubt(segment)
+                values.append(target.calibration.log_odds(closeness).item())
         return np.array(values)
 
     return ExampleScores(by_recording, log_odds(target.examples), log_odds(target.ignored))

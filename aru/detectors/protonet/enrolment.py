@@ -13,7 +13,7 @@ from aru.detectors.protonet.card import card_of, default_threshold, held_out
 from aru.detectors.protonet.encoder import CONTEXT_FRAMES, KIND, ROW_FRAMES, Encoder, levels_of
 from aru.detectors.protonet.excerpts import Excerpt
 from aru.detectors.protonet.features import MAX_FLANK_FRAMES, FrameSpan, band_hz, running_totals
-from aru.detectors.protonet.likeness import embeddings_of
+from aru.detectors.protonet.likeness import Embeddings, embedding_of
 from aru.detectors.protonet.target import (
     EmbeddedSound,
     EnrolledTarget,
@@ -55,7 +55,7 @@ class _Embedder:
         (first, end), excerpt = span, self.excerpt
         before = min(first, MAX_FLANK_FRAMES)
         totals = self._totals(first - before, end + MAX_FLANK_FRAMES)
-        (embedding,) = embeddings_of(totals, np.array([before]), np.array([end - first]))
+        (embedding,) = embedding_of(totals, before, before + end - first).rows()
         frames = excerpt.origin + first, excerpt.origin + end
         place = ExampleSource(excerpt.source, excerpt.recording or excerpt.source, *frames)
         return EmbeddedSound(place, embedding, self._padded_db[CONTEXT_FRAMES:][first:end].mean(axis=0))
@@ -127,7 +127,9 @@ def _once_each(specimens: Sequence[EmbeddedSound]) -> list[EmbeddedSound]:
 
 
 def _most_alike(sounds: Sequence[EmbeddedSound], examples: Sequence[EmbeddedSound]) -> list[EmbeddedSound]:
-    order = np.argsort(-similarity_to(examples).of(stacked(sounds)).closeness, kind="stable")
+    order = np.argsort(
+        -similarity_to(examples).closeness(Embeddings.from_rows(stacked(sounds))), kind="stable"
+    )
     return [sounds[index] for index in order[:MAX_IGNORED]]
 
 

@@ -17,6 +17,8 @@ MIN_CALL_FRAMES = 3
 MAX_FLANK_FRAMES = 10
 # A segment is a flank, three thirds and a flank. The flanks tell a whole call from a piece of one.
 PART_WEIGHTS = np.array([0.7, 1, 1, 1, 0.7], np.float32)
+# Each edge of a part lies so many thirds, and so many flanks, from the start.
+_EDGE_THIRDS, _EDGE_FLANKS = np.array([[0, 0, 1, 2, 3, 3], [-1, 0, 0, 0, 0, 1]])
 # Steady noise is about this far over its own floor.
 _NOISE_DB = 2.5
 _IN_BAND_WEIGHT = 0.25
@@ -65,10 +67,9 @@ def span_frames(start_s: float, end_s: float) -> FrameSpan:
 
 def part_edges(starts: ArrayLike, lengths: ArrayLike) -> Frames:
     """The six frames that bound each segment's parts, on a new last axis."""
-    length = np.asarray(lengths)
-    flank = np.clip(length // 3, 2, MAX_FLANK_FRAMES)
-    offsets = [-flank, 0 * length, (length + 1) // 3, (2 * length + 1) // 3, length, length + flank]
-    edges: Frames = np.asarray(starts)[..., None] + np.stack(offsets, axis=-1)
+    first, length = np.asarray(starts)[..., None], np.asarray(lengths)[..., None]
+    flank = np.minimum(np.maximum(length // 3, 2), MAX_FLANK_FRAMES)
+    edges: Frames = first + (length * _EDGE_THIRDS + 1) // 3 + flank * _EDGE_FLANKS
     return edges
 
 

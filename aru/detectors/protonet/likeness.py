@@ -18,14 +18,6 @@ _STEPS_PER_LENGTH = 6
 _BATCH_SEGMENTS = 256
 
 
-class Matches(NamedTuple):
-    """For each segment."""
-
-    closeness: Floats
-    # What it loses for being nearer to a sound to ignore than to any example.
-    doubt: Floats
-
-
 class Peak(NamedTuple):
     first: int
     end: int
@@ -33,20 +25,41 @@ class Peak(NamedTuple):
     doubt: float
 
 
-def embeddings_of(totals: Floats, starts: Frames, lengths: Frames) -> Floats:
-    """(segment, value): the mean detail of each of its parts, and then the mean setting of the whole."""
-    embeddings = np.empty((len(starts), SEGMENT_WIDTH), np.float32)
-    parts = embeddings[:, _DETAILS].reshape(len(starts), len(PART_WEIGHTS), DETAIL.width)
-    edges = part_edges(starts, lengths).clip(0, len(totals) - 1)
-    for means, bounds, values in (
-        (parts, edges, totals[:, : DETAIL.width]),
-        (embeddings[:, None, _SETTING], edges[:, [1, -2]], totals[:, DETAIL.width :]),
-    ):
-        # In place, since this is most of a search's time.
-        at_bounds = values.take(bounds, axis=0)
-        np.subtract(at_bounds[:, 1:], at_bounds[:, :-1], out=means)
-        means *= 1 / np.diff(bounds).clip(1).astype(np.float32)[..., None]
-    return embeddings
+class Embeddings(NamedTuple):
+    """Both are (part, segment, value). With each part in one piece of memory, a search is far faster."""
+
+    # The mean detail of each of a segment's parts.
+    details: Floats
+    # The mean setting of the whole segment, as one part.
+    setting: Floats
+
+    @classmethod
+    def from_rows(cls, rows: Floats) -> "Embeddings":
+        details = rows[:, _DETAILS].reshape(len(rows), len(PART_WEIGHTS), DETAIL.width)
+        return cls(details.swapaxes(0, 1), rows[None, :, _SETTING])
+
+    def rows(self) -> Floats:
+        """(segment, value), as a model file holds them."""
+        return np.hstack([*self.details, *self.setting])
+
+
+def embeddings_of(totals: Floats, starts: Frames, lengths: Frames) -> Embeddings:
+    """From the running totals of the frames."""
+    edges = np.minimum(np.maximum(part_edges(starts, lengths).T, 0, order="C"), len(totals) - 1)
+    return Embeddings(
+        _means(totals[:, : DETAIL.width], edges), _means(totals[:, DETAIL.width :], edges[[1, -2]])
+    )
+
+
+def embedding_of(totals: Floats, first: int, end: int) -> Embeddings:
+    return embeddings_of(totals, np.array([first]), np.array([end - first]))
+
+
+def _means(totals: Floats, edges: Frames) -> Floats:
+    at_edges = totals[edges]
+    means: Floats = at_edges[1:] - at_edges[:-1]
+    means *= 1 / np.maximum(edges[1:] - edges[:-1], 1, dtype=np.float32)[..., None]
+    return means
 
 
 def grid_of(lengths: Frames) -> Grid:
@@ -54,46 +67,58 @@ def grid_of(lengths: Frames) -> Grid:
 
 
 class Similarity:
-    """The mean of two cosines: to the examples' prototype, and to the nearest of them."""
-
     def __init__(self, examples: Floats, ignored: Floats) -> None:
         weights = _weights_of(examples)
         units = _units(examples * weights)
         prototype = _units(units.mean(axis=0, keepdims=True))
-        # The weights of a segment are folded in here, which spares each segment a pass.
-        self._references = (np.vstack([prototype, units, _units(ignored * weights)]) * weights).T
-        self._squared_weights = weights**2
-        self._first_ignored = 1 + len(examples)
+        # The weights of a segment are folded into the references, which spares each segment a pass.
+        self._wanted = _as_columns(np.vstack([prototype, units]) * weights)
+        self._all = _as_columns(np.vstack([units, _units(ignored * weights)]) * weights)
+        self._squared_weights = _as_columns(weights[None] ** 2)
+        self._first_ignored = len(examples)
 
-    def of(self, embeddings: Floats) -> Matches:
-        cosines = (self._cosines(embeddings, _DETAILS) + self._cosines(embeddings, _SETTING)) / 2
-        to_nearest = cosines[:, 1 : self._first_ignored].max(axis=1)
-        to_ignored = cosines[:, self._first_ignored :].max(axis=1, initial=-1)
-        doubt = _DOUBT_WEIGHT * (_closeness(to_ignored) - _closeness(to_nearest)).clip(0)
-        return Matches(_closeness((cosines[:, 0] + to_nearest) / 2), doubt)
+    def closeness(self, embeddings: Embeddings) -> Floats:
+        """From the mean of two cosines: to the examples' prototype, and to the nearest of them."""
+        cosines = self._cosines(embeddings, self._wanted)
+        return _closeness((cosines[0] + cosines[1:].max(axis=0)) / 2)
 
-    def _cosines(self, embeddings: Floats, half: slice) -> Floats:
-        norms = np.sqrt(np.square(embeddings[:, half]) @ self._squared_weights[half]) + 1e-6
-        return np.asarray(embeddings[:, half] @ self._references[half] / norms[:, None])
+    def doubt(self, segment: Embeddings) -> float:
+        """The closeness that one segment loses for being nearer to a sound to ignore than to any example."""
+        closeness = _closeness(self._cosines(segment, self._all))
+        return _DOUBT_WEIGHT * float(closeness.max() - closeness[: self._first_ignored].max())
+
+    def _cosines(self, embeddings: Embeddings, references: list[Floats]) -> Floats:
+        """(reference, segment)"""
+        details, setting = (
+            (half @ columns).sum(axis=0) / (np.sqrt((np.square(half) @ weights).sum(axis=0)) + 1e-6)
+            for half, columns, weights in zip(embeddings, references, self._squared_weights, strict=True)
+        )
+        return np.ascontiguousarray((details + setting).T / 2)
 
     def peaks(self, totals: Floats, lengths: Frames) -> Iterator[Peak]:
         """The closest segment first, and then only those that overlap none before."""
         starts, sizes = spans_ending(grid_of(lengths), 0, len(totals) - 1)
         batches = (slice(at, at + _BATCH_SEGMENTS) for at in range(0, len(starts) + 1, _BATCH_SEGMENTS))
-        closeness, doubt = np.hstack(
-            [self.of(embeddings_of(totals, starts[at], sizes[at])) for at in batches]
+        closeness = np.hstack(
+            [self.closeness(embeddings_of(totals, starts[at], sizes[at])) for at in batches]
         )
         is_taken = np.zeros(len(totals), bool)
         for index in np.argsort(-closeness, kind="stable"):
             first, end = int(starts[index]), int(starts[index] + sizes[index])
             if not is_taken[first:end].any():
                 is_taken[first:end] = True
-                yield Peak(first, end, float(closeness[index]), float(doubt[index]))
+                doubt = self.doubt(embedding_of(totals, first, end))
+                yield Peak(first, end, float(closeness[index]), doubt)
+
+
+def _as_columns(rows: Floats) -> list[Floats]:
+    """Each half as (part, value, row), ready to multiply."""
+    return [half.swapaxes(1, 2).copy() for half in Embeddings.from_rows(rows)]
 
 
 def _closeness(cosines: Floats) -> Floats:
     """A cosine stops at 1. This has no such end, so its rare values can thin out evenly."""
-    return np.asarray(-np.log((1 - cosines).clip(1e-3)))
+    return np.asarray(-np.log(np.maximum(1 - cosines, 1e-3)))
 
 
 def _weights_of(examples: Floats) -> Floats:

@@ -14,19 +14,7 @@ from aru.model.operations import Operations
 _MIN_LOG_ODDS = -5
 # Targets whose bands are less alike than this can call at the same time.
 _SHARED_BAND = 0.5
-_CANDIDATE = np.dtype(
-    [("first", np.intp), ("end", np.intp), ("target", np.intp), ("log_odds", float), ("doubt", float)]
-)
-
-
-class SegmentOdds(NamedTuple):
-    """Segments compete by their log-odds, and only the winner then loses its doubt.
-
-    Otherwise a sound to ignore would pass as a mistimed piece of itself, which is not like it.
-    """
-
-    log_odds: NDArray[np.floating]
-    doubt: NDArray[np.floating]
+_CANDIDATE = np.dtype([("first", np.intp), ("end", np.intp), ("target", np.intp), ("log_odds", float)])
 
 
 class Searchable(Protocol):
@@ -47,8 +35,14 @@ class Searchable(Protocol):
     @property
     def segment_operations(self) -> Operations: ...
 
-    def odds(self, totals: Floats, starts: Frames, lengths: Frames) -> SegmentOdds:
-        """From the running totals of the frames."""
+    def log_odds(self, totals: Floats, starts: Frames, lengths: Frames) -> NDArray[np.floating]:
+        """Of many segments, from the running totals of the frames."""
+
+    def doubt(self, totals: Floats, first: int, end: int) -> float:
+        """The log-odds that a segment loses for being like a sound to ignore, once it has beaten the others.
+
+        Were they lost before, such a sound would pass as a mistimed piece of itself, which is not like it.
+        """
 
 
 class FoundCall(NamedTuple):
@@ -82,45 +76,46 @@ class Search:
     def push(self, frames: Floats) -> list[FoundCall]:
         if not len(frames):
             return []
-        earlier = self._frames[-self._longest - 2 * MAX_FLANK_FRAMES :]
+        # A pending segment may end as long ago as the longest lasts.
+        earlier = self._frames[-2 * (self._longest + MAX_FLANK_FRAMES) :]
         self._frames = np.concatenate([earlier, frames]) if len(earlier) else frames
         self._heard += len(frames)
-        self._try_until(self._heard - MAX_FLANK_FRAMES)
-        return self._pick(final_until=self._tried - self._longest)
+        end = self._heard - MAX_FLANK_FRAMES
+        return self._search_until(end, final_until=end - self._longest)
 
     def finish(self) -> list[FoundCall]:
-        if self._heard:
-            self._try_until(self._heard)
-        return self._pick(final_until=self._heard)
+        return self._search_until(self._heard, final_until=self._heard) if self._heard else []
 
-    def _try_until(self, end: int) -> None:
+    def _search_until(self, end: int, final_until: int) -> list[FoundCall]:
         totals, origin = running_totals(self._frames), self._heard - len(self._frames)
+        candidates = [self._pending]
         for index, target in enumerate(self._targets):
             starts, lengths = spans_ending(target.grid, self._tried, end)
             tried = np.empty(len(starts), _CANDIDATE)
             tried["first"], tried["end"], tried["target"] = starts, starts + lengths, index
-            tried["log_odds"], tried["doubt"] = target.odds(totals, starts - origin, lengths)
-            self._pending = np.concatenate([self._pending, tried[tried["log_odds"] > _MIN_LOG_ODDS]])
-        self._tried = end
+            tried["log_odds"] = target.log_odds(totals, starts - origin, lengths)
+            candidates.append(tried.compress(tried["log_odds"] > _MIN_LOG_ODDS))
+        self._pending, self._tried = np.concatenate(candidates), end
+        return self._pick(totals, origin, final_until)
 
-    def _pick(self, final_until: int) -> list[FoundCall]:
+    def _pick(self, totals: Floats, origin: int, final_until: int) -> list[FoundCall]:
         """Best first. A pick is final once no segment still to come can overlap it."""
-        pending = self._pending[np.argsort(-self._pending["log_odds"], kind="stable")]
-        is_open, stays = np.ones(len(pending), bool), pending["end"] > final_until
+        pending = self._pending.take(np.argsort(-self._pending["log_odds"], kind="stable"))
+        firsts, ends, targets = (pending[name].copy() for name in ("first", "end", "target"))
+        is_open, stays = np.ones(len(pending), bool), ends > final_until
         found = []
         while is_open.any():
-            first, end, target, log_odds, doubt = pending[is_open.argmax()].item()
-            best = FoundCall(first, end, target, log_odds - doubt)
-            overlaps = (pending["first"] < best.end) & (pending["end"] > best.first)
-            overlaps |= np.abs(pending["first"] - first) < self._targets[target].min_period_frames
+            first, end, index, log_odds = pending[is_open.argmax()].item()
+            target = self._targets[index]
+            doubt = target.doubt(totals, first - origin, end - origin)
+            overlaps = (firsts < end) & (ends > first) | (np.abs(firsts - first) < target.min_period_frames)
             # A call in doubt may be another target's, and so makes way for it.
-            is_rival = pending["target"] == target if doubt else self._are_rivals[target][pending["target"]]
-            clashes = overlaps & is_rival
+            clashes = overlaps & (targets == index if doubt else self._are_rivals[index][targets])
             is_open &= ~clashes
-            if best.end <= final_until:
-                found.append(best)
+            if end <= final_until:
+                found.append(FoundCall(first, end, index, log_odds - doubt))
                 stays &= ~clashes
-        self._pending = pending[stays]
+        self._pending = pending.compress(stays)
         return sorted(found)
 
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from aru.audio.windows import Floats
 from aru.detectors.protonet.bank import Calibration
 from aru.detectors.protonet.features import FRAMES_PER_S, MIN_CALL_FRAMES, Frames, band_weights_in
-from aru.detectors.protonet.likeness import SEGMENT_WIDTH, Similarity, embeddings_of, grid_of
-from aru.detectors.protonet.search import SegmentOdds
+from aru.detectors.protonet.likeness import SEGMENT_WIDTH, Similarity, embedding_of, embeddings_of, grid_of
 from aru.model.operations import Operations
 
 _SHORTEST_SHARE, _LONGEST_SHARE, _LENGTH_RATIO = 0.7, 1.5, 1.3
@@ -62,11 +61,16 @@ class EnrolledTarget:
     @property
     def segment_operations(self) -> Operations:
         """Each value is averaged, weighted, squared and scaled before its products."""
-        vectors = 1 + len(self.examples) + len(self.ignored)
+        vectors = 1 + len(self.examples)
         return Operations(vectors, (4 + vectors) * SEGMENT_WIDTH)
 
-    def odds(self, totals: Floats, starts: Frames, lengths: Frames) -> SegmentOdds:
-        return self.calibration.judged(self._similarity.of(embeddings_of(totals, starts, lengths)))
+    def log_odds(self, totals: Floats, starts: Frames, lengths: Frames) -> Floats:
+        return self.calibration.log_odds(self._similarity.closeness(embeddings_of(totals, starts, lengths)))
+
+    def doubt(self, totals: Floats, first: int, end: int) -> float:
+        return (
+            self._similarity.doubt(embedding_of(totals, first, end)) * self.calibration.log_odds_per_closeness
+        )
 
     def settings(self) -> dict[str, Any]:
         return {

@@ -1,26 +1,25 @@
 """From sounds to an encoder's model file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from aru.detectors.protonet.encoder import ENCODER_KIND, NETWORK
 from aru.detectors.protonet.thesis.encoder import SETTINGS
+from aru.detectors.protonet.training.recipe import encoder_file
 from aru.detectors.protonet.training.shipped import UNSEEN_CLASSES
 from aru.detectors.protonet.training.sounds import Sound
 from aru.labels.collection import read_labelled
 from aru.labels.recording import LabelledRecording
-from aru.model.feature_settings import FEATURE_SETTINGS
 from aru.model.model_file import ModelFile
 from aru.model.pcen import PcenParameters
-from aru.model.spectrogram import BAND_HZ, BANDS
+from aru.model.spectrogram import BANDS
 from aru.studies.thesis_protonet.episodes import EXAMPLES, LEAD_FRAMES, WAYS, ThesisEpisodeMaker
 from aru.training.front_end_layers import LearnablePcen
-from aru.training.networks import as_onnx, counting
+from aru.training.networks import counting
 
 # Channels, kernel in (frames, bands), and stride over bands.
 _BLOCKS = ((16, (3, 5), 2), (24, (3, 3), 2), (24, (3, 3), 1), (24, (5, 1), 1))
@@ -44,17 +43,6 @@ def encoder() -> keras.Model:
             keras.layers.ReLU(),
         ]
     return keras.Sequential([*layers, keras.layers.Conv2D(_CHANNELS, 1)])
-
-
-def operations_per_frame(network: keras.Model) -> dict[str, int]:
-    convolutions = [layer for layer in network.layers if isinstance(layer, keras.layers.Conv2D)]
-    columns = [layer.output.shape[2] for layer in convolutions]
-    return {
-        "comparisons": sum(n * layer.filters for n, layer in zip(columns, convolutions[:-1], strict=False)),
-        "multiply_adds": sum(
-            n * layer.kernel.numpy().size for n, layer in zip(columns, convolutions, strict=True)
-        ),
-    }
 
 
 def episode_loss(segments: tf.Tensor, mistimed: tf.Tensor, triplet: bool) -> tf.Tensor:
@@ -154,14 +142,8 @@ def train_encoder(
     compiled_step = tf.function(step, autograph=False)
     for _ in counting("Training on episodes", episodes):
         compiled_step(*maker.episode(rng))
-    return ModelFile(
-        name="protonet-thesis",
-        kind=ENCODER_KIND,
-        threshold=0.5,
-        band_hz=BAND_HZ,
-        settings={"operations_per_frame": operations_per_frame(network), FEATURE_SETTINGS: SETTINGS},
-        arrays=pcen.parameters().arrays(),
-        networks={NETWORK: as_onnx(network, tf.TensorSpec((1, None, BANDS, 1), name="pcen"))},
+    return replace(
+        encoder_file("protonet-thesis", network, network, SETTINGS), arrays=pcen.parameters().arrays()
     )
 
 

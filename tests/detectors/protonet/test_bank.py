@@ -9,7 +9,7 @@ from aru.detectors.protonet.encoder import BATCH_FRAMES, CONTEXT_FRAMES, frames_
 from aru.detectors.protonet.enrolment import enrol
 from aru.detectors.protonet.excerpts import Box, Excerpt, around
 from aru.detectors.protonet.features import FRAMES_PER_S, bands_of, running_totals, span_frames
-from aru.detectors.protonet.likeness import embeddings_of
+from aru.detectors.protonet.likeness import embedding_of
 from aru.detectors.protonet.search import score_of, search_whole
 from aru.detectors.protonet.target import stacked
 from tests.testbed.sweeps import FALL, LOW, RISE, scene, spans
@@ -43,5 +43,5 @@ def test_an_example_is_embedded_as_a_search_would_meet_it(box):
     encoder, bands = shipped_encoder(), bands_of(scene(5, (RISE, spans(0, 21, period_s=0.24))))
     (target,) = targets_in(enrol("call", encoder, [Excerpt(bands, [box])]))
     totals = running_totals(encoder.frames_of(bands))
-    searched = embeddings_of(totals, np.array([box.first]), np.array([box.end - box.first]))
-    np.testing.assert_allclose(stacked(target.examples), searched, atol=0.01)
+    searched = embedding_of(totals, box.first, box.end)
+    np.testing.assert_allclose(stacked(target.examples), searched.rows(), atol=0.01)

@@ -4,7 +4,7 @@ import tensorflow as tf
 from aru.detectors.protonet.designs import shipped_encoder
 from aru.detectors.protonet.encoder import DETAIL, SETTING
 from aru.detectors.protonet.features import PART_WEIGHTS
-from aru.detectors.protonet.likeness import Similarity
+from aru.detectors.protonet.likeness import Embeddings, Similarity
 from aru.detectors.protonet.training.network import cosines
 from aru.detectors.protonet.training.recipe import with_bank
 from aru.detectors.protonet.training.shipped import UNSEEN_CLASSES, training_recordings
@@ -50,7 +50,7 @@ def test_training_and_detecting_measure_the_same_likeness():
     embeddings = np.hstack([details.reshape(4, -1), settings.reshape(4, -1)])
     pooled = tf.constant(details * PART_WEIGHTS[:, None, None]), tf.constant(settings)
     trained = sum(cosines(each[:1], each)[0] for each in pooled) / 2
-    closeness, _ = Similarity(embeddings[:1], embeddings[:0]).of(embeddings)
+    closeness = Similarity(embeddings[:1], embeddings[:0]).closeness(Embeddings.from_rows(embeddings))
     np.testing.assert_allclose(1 - np.exp(-closeness[1:]), trained[1:], atol=1e-4)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from aru.audio.windows import Floats
 from aru.detectors.protonet.features import PART_WEIGHTS, Frames, Grid, band_weights_in, segments_of, unit
-from aru.detectors.protonet.search import SegmentOdds, score_of
+from aru.detectors.protonet.search import score_of
 from aru.detectors.protonet.thesis.encoder import CHANNELS, EMBEDDING_WIDTH, FRAME_WIDTH, GROUPS
 from aru.model.operations import Operations
 from aru.model.spectrogram import BANDS
@@ -73,9 +73,13 @@ class ThesisTarget:
         vectors = 1 + len(self.embeddings) + len(self.backgrounds)
         return Operations(vectors, len(PART_WEIGHTS) * (5 * FRAME_WIDTH + vectors * EMBEDDING_WIDTH + BANDS))
 
-    def odds(self, totals: Floats, starts: Frames, lengths: Frames) -> SegmentOdds:
+    def log_odds(self, totals: Floats, starts: Frames, lengths: Frames) -> NDArray[np.floating]:
         margins = self.likeness(segments_of(totals, starts, lengths), lengths) - self.threshold
-        return SegmentOdds(margins.astype(np.float64) / _SCORE_SCALE, np.zeros(len(margins)))
+        return margins.astype(np.float64) / _SCORE_SCALE
+
+    def doubt(self, totals: Floats, first: int, end: int) -> float:
+        """Its sounds to ignore are among its backgrounds, and so are in its log-odds already."""
+        return 0
 
     def settings(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not isinstance(value, np.ndarray)}

@@ -55,16 +55,6 @@ def as_rows(detail: tf.Tensor, setting: tf.Tensor) -> tf.Tensor:
     return tf.concat([tf.reshape(detail, (-1, widths[0])), tf.reshape(setting, (-1, widths[1]))], axis=1)
 
 
-def operations_per_frame(network: keras.Model) -> dict[str, int]:
-    """In a long batch, where the context counts for little."""
-    convolutions = [layer for layer in network.layers if isinstance(layer, keras.layers.Conv2D)]
-    outputs = keras.Model(network.input, [layer.output for layer in convolutions])
-    short, long = (outputs(np.zeros((1, 2 * CONTEXT_FRAMES + n, BANDS, 1), np.float32)) for n in (80, 160))
-    values = [(np.size(more) - np.size(fewer)) / 80 for fewer, more in zip(short, long, strict=True)]
-    inputs = [layer.kernel.numpy().size // layer.filters for layer in convolutions]
-    return {"comparisons": round(sum(values)), "multiply_adds": round(np.dot(values, inputs))}
-
-
 def episode_loss(
     embedded: list[tf.Tensor], pooling: tf.Tensor, mistimed_pooling: tf.Tensor, voices: tf.Tensor
 ) -> tf.Tensor:

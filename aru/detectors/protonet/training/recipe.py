@@ -1,7 +1,8 @@
 """From sounds to an encoder's model file, and the bank of embeddings that it carries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import keras
 import numpy as np
@@ -12,7 +13,7 @@ from aru.audio.windows import Floats
 from aru.detectors.protonet.bank import SOUND_FRAMES, bank_arrays
 from aru.detectors.protonet.encoder import CONTEXT_FRAMES, ENCODER_KIND, NETWORK, SETTINGS, Encoder, levels_of
 from aru.detectors.protonet.training.episodes import EpisodeMaker
-from aru.detectors.protonet.training.network import as_rows, encoder, episode_loss, operations_per_frame
+from aru.detectors.protonet.training.network import as_rows, encoder, episode_loss
 from aru.detectors.protonet.training.sounds import Sound
 from aru.model.feature_settings import FEATURE_SETTINGS
 from aru.model.model_file import ModelFile
@@ -39,15 +40,31 @@ def train_encoder(sounds: Sequence[Sound], episodes: int, seed: int) -> ModelFil
         share = min((done + 1) / _WARMUP_EPISODES, 1.0, (1 - done / episodes) / _FADING_SHARE)
         step(tf.constant(_LEARNING_RATE * share), *maker.episode(rng))
 
-    takes = tf.TensorSpec((1, None, BANDS, 1), name="levels_db")
+    return encoder_file("protonet", network, lambda levels_db: as_rows(*network(levels_db)), SETTINGS)
+
+
+def encoder_file(
+    name: str, network: keras.Model, embed: Callable[[tf.Tensor], tf.Tensor], settings: dict[str, Any]
+) -> ModelFile:
+    """For either design. `embed` runs the network, and gives its output as the file's reader takes it."""
     return ModelFile(
-        name="protonet",
+        name=name,
         kind=ENCODER_KIND,
         threshold=0.5,
         band_hz=BAND_HZ,
-        settings={"operations_per_frame": operations_per_frame(network), FEATURE_SETTINGS: SETTINGS},
-        networks={NETWORK: as_onnx(lambda levels_db: as_rows(*network(levels_db)), takes)},
+        settings={"operations_per_frame": _operations_per_frame(network), FEATURE_SETTINGS: settings},
+        networks={NETWORK: as_onnx(embed, tf.TensorSpec((1, None, BANDS, 1), name="levels"))},
     )
+
+
+def _operations_per_frame(network: keras.Model) -> dict[str, int]:
+    """In a long batch, where the context counts for little."""
+    convolutions = [layer for layer in network.layers if isinstance(layer, keras.layers.Conv2D)]
+    outputs = keras.Model(network.inputs[0], [layer.output for layer in convolutions])
+    short, long = (outputs(np.zeros((1, 2 * CONTEXT_FRAMES + n, BANDS, 1), np.float32)) for n in (80, 160))
+    values = [(np.size(more) - np.size(fewer)) / 80 for fewer, more in zip(short, long, strict=True)]
+    inputs = [layer.kernel.numpy().size // layer.filters for layer in convolutions]
+    return {"comparisons": round(sum(values)), "multiply_adds": round(np.dot(values, inputs))}
 
 
 _BIRDS, _NOISES = 680, 120
