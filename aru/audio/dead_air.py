@@ -131,5 +131,5 @@ def _is_clipped(mono: Samples) -> bool:
     is_full = levels >= CLIPPING_LEVEL
     if levels.max() > 1:
         # Floats can go past full scale unharmed, so there only a flat top shows clipping.
-        is_full = is_full[1:] & (mono[1:] == mono[:-1])
+        is_full = (levels[1:] == levels.max()) & (mono[1:] == mono[:-1])
     return bool(np.mean(is_full) >= _CLIPPED_SHARE)

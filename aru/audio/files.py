@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from datetime import tzinfo
+from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -13,7 +13,7 @@ from aru.audio import triggered, wav
 from aru.audio.metadata import guano_of_tags, read_metadata, time_expansion
 from aru.audio.samples import AudioFormat, Samples
 from aru.audio.source import Portion, Source, Stopped, never
-from aru.audio.start_time import header_time, in_zone, settled_start
+from aru.audio.start_time import Start, header_time, in_zone, name_time, settled_start
 from aru.errors import AruError
 
 if TYPE_CHECKING:
@@ -77,8 +77,14 @@ def _plain(path: Path, file: BinaryIO, audio: AudioFormat, layout: wav.Layout) -
     gaps = triggered.find_gaps(file, path.name, layout)
     frames = layout.data_bytes // audio.frame_bytes + triggered.added_frames(gaps)
     _notice(path, frames / audio.rate_hz, layout.is_cut_short, layout.runs_on)
-    portions, gate_label = triggered.skipped_portions(layout, gaps), triggered.gate_label(layout)
-    source = Source(str(path), audio, blocks(), frames=frames, gaps=portions, gate_label=gate_label)
+    muted = triggered.muted_portions(file, layout, gaps)
+    portions, gate_label = (
+        sorted([*triggered.skipped_portions(layout, gaps), *muted]),
+        triggered.gate_label(layout),
+    )
+    source = Source(
+        str(path), audio, blocks(), frames=frames, gaps=portions, gate_label=gate_label, muted=muted
+    )
     return _described(source, path, layout.guano, layout.comment, is_edited="ISFT" in layout.comment)
 
 
@@ -107,13 +113,15 @@ def _coded(path: Path, sound: "DecodedAudio", layout: wav.Layout | None) -> Sour
 def _described(source: Source, path: Path, guano: str, comment: str, is_edited: bool) -> Source:
     """With what its headers and name say. Editors name themselves in the files that they write."""
 
-    def is_copied() -> bool:
-        return is_edited or any(
-            header_time(other.guano, other.comment) == header for _, other in wav.neighbours_of(path)
-        )
+    def has_same_header(other: wav.Layout) -> bool:
+        return header_time(other.guano, other.comment) == header
+
+    def first_copy() -> str:
+        is_copied = is_edited or any(has_same_header(other) for _, other in wav.neighbours_of(path))
+        return wav.first_of_run(path, has_same_header) if is_copied else ""
 
     header, audio = header_time(guano, comment), source.format
-    start, conflict = settled_start(header, path.name, is_copied)
+    start, conflict = _start_of_part(path, header) or settled_start(header, path.name, first_copy)
     rate_hz = round(audio.rate_hz * time_expansion(guano, (source.frames or 0) / audio.rate_hz))
     metadata = read_metadata(guano, comment, path.name)
     return replace(
@@ -123,6 +131,26 @@ def _described(source: Source, path: Path, guano: str, comment: str, is_edited: 
         start_conflict=conflict,
         metadata=metadata,
     )
+
+
+def _start_of_part(path: Path, header: datetime | None) -> Start | None:
+    """Of one that a splitter numbered after the time, as `_001`. On its own, that would be milliseconds."""
+    stem, _, number = path.stem.rpartition("_")
+    if not (number.isascii() and number.isdigit() and len(number) == 3 and (named := name_time(stem))):
+        return None
+    if header and header.replace(tzinfo=None, microsecond=0) != named.replace(tzinfo=None):
+        return None  # It has a header of its own.
+    parts = [path.with_stem(f"{stem}_{index:03}") for index in range(max(2, int(number)))]
+    if not (parts[0].exists() and parts[1].exists()):
+        return None
+    import soundfile  # Most runs never need it.
+
+    first, conflict = settled_start(header, parts[0].name)
+    try:
+        earlier_s = sum(soundfile.info(part).duration for part in parts[: int(number)])
+    except soundfile.LibsndfileError:
+        return Start(None, "an earlier part is missing or unreadable, so it has no time")
+    return Start(first and first + timedelta(seconds=earlier_s), conflict)
 
 
 def _name_holes(path: Path, holes: list[Portion], rate_hz: int) -> None:

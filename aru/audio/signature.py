@@ -20,6 +20,7 @@ _PEAK_SAMPLES = 16
 _THINNING = 16
 # Where a cut has shifted the seconds, two in three still share their highest sample.
 _MIN_SHARED_PEAKS = 1 / 3
+_AGREEING_FOR_EACH_GARBLED = 8
 
 
 class Signer:
@@ -73,6 +74,15 @@ def offset_frames(signature: bytes, other: bytes, rate_hz: int) -> int | None:
         return offset if _agree(ours[max(0, seconds) :], theirs[max(0, -seconds) :]) else None
     shared = np.isin(their_frames[theirs["peak"] > 0] + offset, our_frames).sum()
     return offset if shared >= _MIN_SHARED_PEAKS * sum(map(all, pairs)) else None
+
+
+def is_garbled_copy(signature: bytes, other: bytes) -> bool:
+    """Whether they are as long, and agree in all but a few seconds, as after a bad read of a card."""
+    ours, theirs = np.frombuffer(signature, _SECOND), np.frombuffer(other, _SECOND)
+    if len(ours) != len(theirs):
+        return False
+    is_same = ours == theirs
+    return bool((is_same & (ours["peak"] > 0)).sum() >= _AGREEING_FOR_EACH_GARBLED * (~is_same).sum())
 
 
 def _agree(ours: np.ndarray, theirs: np.ndarray) -> bool:

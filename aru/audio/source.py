@@ -62,6 +62,8 @@ class Source:
     compression: Compression = "none"
     # What our detector in the recorder listened for, if one chose what to skip.
     gate_label: str = ""
+    # The gaps in which it muted speech.
+    muted: Sequence[Portion] = ()
 
     def searched_for(self, label: str) -> "Source":
         """Time that was skipped for lack of wrens was heard only as far as wrens go."""

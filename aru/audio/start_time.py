@@ -68,8 +68,8 @@ def header_time(guano: str, comment: str) -> datetime | None:
     return reduce(_filled_in, times) if times else None
 
 
-def settled_start(header: datetime | None, file_name: str, is_copied: Callable[[], bool] = bool) -> Start:
-    """`is_copied` says whether the header was copied from another file."""
+def settled_start(header: datetime | None, file_name: str, first_copy: Callable[[], str] = str) -> Start:
+    """If the header was copied from another file, `first_copy` names the first that has it."""
     if not (header and (named := name_time(file_name))):
         return Start(header or name_time(file_name))
     start = _filled_in(header, named)
@@ -79,10 +79,21 @@ def settled_start(header: datetime | None, file_name: str, is_copied: Callable[[
     if abs(in_its_zone - start) < timedelta(seconds=1):
         return Start(start)
     both = f"its header says {header:%Y-%m-%d %H:%M:%S} and its name {named:%Y-%m-%d %H:%M:%S}"
-    if in_its_zone > start and is_copied():
-        return Start(in_its_zone, f"{both}. The name counts, since the header was copied from another file")
-    is_same = zone_between(named.replace(tzinfo=None), start.replace(tzinfo=start.tzinfo or UTC)) is not None
+    moment = start.replace(tzinfo=start.tzinfo or UTC)
+    if first := name_time(first_copy()):
+        # No piece begins before the whole does, so names that seem to are on a clock further west.
+        behind = timedelta() if named.tzinfo else _clock_behind(first.replace(tzinfo=None), moment)
+        if (piece_start := in_its_zone + behind) > start + _SAME_MOMENT * bool(behind):
+            return Start(
+                piece_start, f"{both}. The name counts, since the header was copied from another file"
+            )
+    is_same = zone_between(named.replace(tzinfo=None), moment) is not None
     return Start(start, "" if is_same else f"{both}. The header counts")
+
+
+def _clock_behind(clock_time: datetime, moment: datetime) -> timedelta:
+    offset = zone_between(clock_time, moment)
+    return timedelta() if offset is None else max(timedelta(), (moment.utcoffset() or timedelta()) - offset)
 
 
 def zone_between(clock_time: datetime, moment: datetime) -> timedelta | None:

@@ -4,10 +4,11 @@ Such a block lies on a multiple of 512 bytes in the file. Its first 32 samples a
 bit first, how many blocks it stands for. The other 224 are zero.
 
 The example recorder of our own firmware writes time that it lost as two such blocks, the first of which
-stands for only itself.
+stands for only itself. It writes zeros only in place of speech, since it counts dead air as lost.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
@@ -43,11 +44,8 @@ def find_gaps(file: BinaryIO, name: str, layout: Layout) -> list[Gap]:
     if not (_NAME.search(name) or _COMMENT.search(layout.comment)):
         return []
     gaps = []
-    first, end = file.seek(layout.start + -layout.start % _BLOCK_BYTES), layout.start + layout.data_bytes
-    for position in range(first, end, _READ_BYTES):
-        data = file.read(min(_READ_BYTES, end - position))
-        blocks = np.frombuffer(data, "<i2", len(data) // _BLOCK_BYTES * _BLOCK_FRAMES)
-        bits, rest = np.hsplit(blocks.reshape(-1, _BLOCK_FRAMES), [_COUNT_BITS])
+    for position, blocks in _blocks(file, layout):
+        bits, rest = np.hsplit(blocks, [_COUNT_BITS])
         for index in np.flatnonzero((np.abs(bits) == 1).all(axis=1) & ~rest.any(axis=1)):
             if count := int.from_bytes(np.packbits(bits[index] > 0, bitorder="little").tobytes(), "little"):
                 gaps.append(Gap(position + int(index) * _BLOCK_BYTES, count * _BLOCK_FRAMES))
@@ -55,6 +53,15 @@ def find_gaps(file: BinaryIO, name: str, layout: Layout) -> list[Gap]:
     if days > MAX_SKIPPED_DAYS:
         raise ValueError(f"it claims to skip {days:.1f} days, and the limit is {MAX_SKIPPED_DAYS}")
     return gaps
+
+
+def _blocks(file: BinaryIO, layout: Layout) -> Iterator[tuple[int, Samples]]:
+    """Many whole blocks at a time, with the position of the first."""
+    first, end = file.seek(layout.start + -layout.start % _BLOCK_BYTES), layout.start + layout.data_bytes
+    for position in range(first, end, _READ_BYTES):
+        data = file.read(min(_READ_BYTES, end - position))
+        samples = np.frombuffer(data, "<i2", len(data) // _BLOCK_BYTES * _BLOCK_FRAMES)
+        yield position, samples.reshape(-1, _BLOCK_FRAMES)
 
 
 def added_frames(gaps: list[Gap]) -> int:
@@ -77,6 +84,21 @@ def skipped_portions(layout: Layout, gaps: list[Gap]) -> list[Portion]:
             portions.append(Portion(start, start + gap.frames, "skipped"))
         marker_end = start + gap.frames if is_ours and gap.frames == _BLOCK_FRAMES and not is_lost else None
         added += gap.frames - _BLOCK_FRAMES
+    return portions
+
+
+def muted_portions(file: BinaryIO, layout: Layout, gaps: list[Gap]) -> list[Portion]:
+    """Where our own firmware wrote zeros in place of speech, on the time line of the expanded file."""
+    portions = []
+    added_before = np.cumsum([0, *(gap.frames - _BLOCK_FRAMES for gap in gaps)]).tolist()
+    for position, blocks in _blocks(file, layout) if gate_label(layout) else ():
+        edges = np.flatnonzero(np.diff(~blocks.any(axis=1), prepend=False, append=False))
+        for first, end in (position + edges.reshape(-1, 2) * _BLOCK_BYTES).tolist():
+            added = added_before[bisect_left(gaps, (first,))]
+            start_frame, end_frame = (
+                (at - layout.start) // Encoding.PCM_16.width_bytes + added for at in (first, end)
+            )
+            portions.append(Portion(start_frame, end_frame, "gated"))
     return portions
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -112,14 +112,30 @@ def _find_file(file: BinaryIO, positions: list[int], end: int) -> int | None:
 
 def neighbours_of(path: Path) -> list[tuple[int, Layout]]:
     """The size and layout of the same recorder's nearest readable WAVs, on either side of this file."""
-    names = _names_by_kind(path.parent, path.parent.stat().st_mtime_ns).get(_kind(path.name), [])
-    place = bisect_left(names, path.name)
+    names, place = _place_among_its_kind(path)
     before = names[max(0, place - _MAX_TRIED_EACH_SIDE) : place][::-1]
     after = names[place + 1 : place + 1 + _MAX_TRIED_EACH_SIDE]
     readable = (
         filter(None, (_sized_layout(path.with_name(name)) for name in side)) for side in (before, after)
     )
     return [neighbour for side in readable for neighbour in islice(side, _NEIGHBOURS_EACH_SIDE)]
+
+
+def first_of_run(path: Path, belongs: Callable[[Layout], bool]) -> str:
+    """The name of the first of the same recorder's WAVs that belong with this file, and lead up to it."""
+
+    def is_in_run(name: str) -> bool:
+        sized = _sized_layout(path.with_name(name))
+        return bool(sized and belongs(sized[1]))
+
+    names, place = _place_among_its_kind(path)
+    first = bisect_left(names, True, hi=place, key=is_in_run)
+    return names[first] if first < place else path.name
+
+
+def _place_among_its_kind(path: Path) -> tuple[list[str], int]:
+    names = _names_by_kind(path.parent, path.parent.stat().st_mtime_ns).get(_kind(path.name), [])
+    return names, bisect_left(names, path.name)
 
 
 @lru_cache(maxsize=1)

@@ -14,9 +14,9 @@ from aru.batch.resume import is_done, make_job, note_lost_clips
 from aru.batch.run import Run, name_unplaced
 from aru.batch.staging import OnProgress, StagedFile, stage
 from aru.errors import AruError
+from aru.results.recorders import settle_serials, settle_zones
 from aru.results.records import AUDIT_LABEL, Recording
 from aru.results.repeats import Repeats
-from aru.results.zones import settle_zones
 
 # Waiting for the disk after each file can take longer than scoring it, so short ones share a commit.
 COMMIT_S = 5
@@ -66,6 +66,7 @@ class Batch:
                 if self._stopped():
                     break
         if self.paths:
+            settle_serials(self._store)
             settle_zones(self._store)
         self._store.commit()
         for recorder, (first, *rest) in self._conflicts.items():
@@ -165,12 +166,13 @@ class Batch:
         old = staged.earlier and self._ledger.recording_by_id(staged.earlier.id)
         if not old:
             return
-        headers = staged.headers if staged.headers and old.name == staged.file.name else old.headers
-        new = old._replace(headers=headers, assumed_zone=setup.settings.zone or old.assumed_zone)
+        new = staged.job.under_new_name(old, staged.file)
+        headers = staged.headers if staged.headers and new.name == staged.file.name else old.headers
+        new = new._replace(headers=headers, assumed_zone=setup.settings.zone or old.assumed_zone)
         if new != old:
             self._store.amend(old, setup.deployments.place(new, self._ledger.run(old.run)))
         self._ledger.note_file(staged.file, old)
-        self._repeats.note_copy(staged.file, old)
+        self._repeats.note_copy(staged.file, new)
         self._counts[self._known if old.origin.channels else _FIRST_RELEASE] += 1
 
     def _add_totals(self) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aru import text
+from aru.audio.start_time import name_time
 from aru.batch.earlier_runs import has_verdicts, reusable_verdicts
 from aru.batch.run import Run
 from aru.results.ledger import Ledger
@@ -33,6 +34,15 @@ class Job:
     up_to_date: tuple[Recording, ...] = ()
     # Stored verdicts by id, for those that need only be cut again at this run's threshold.
     verdicts: dict[str, bytes] = field(default_factory=dict)
+    # The id of the one whose file this is, if that has been renamed for another time.
+    renamed_id: str = ""
+
+    def under_new_name(self, recording: Recording, file: FileRecord) -> Recording:
+        if recording.id != self.renamed_id:
+            return recording
+        return recording._replace(
+            file=text.path_cell(str(self.path)), origin=recording.origin._replace(path=file.path)
+        )
 
 
 class _Earlier(NamedTuple):
@@ -40,6 +50,7 @@ class _Earlier(NamedTuple):
     is_untouched: bool
     # Whether the file begins as it did.
     is_alike: bool
+    is_renamed: bool = False
 
 
 def is_done(run: Run, path: Path) -> bool:
@@ -47,7 +58,7 @@ def is_done(run: Run, path: Path) -> bool:
     zone = run.setup.settings.zone
     return any(
         is_untouched and _is_up_to_date(recording, run) and zone in ("", recording.assumed_zone)
-        for recording, is_untouched, _ in _earlier(run.store.ledger, path)
+        for recording, is_untouched, *_ in _earlier(run.store.ledger, path)
     )
 
 
@@ -67,7 +78,8 @@ def note_lost_clips(run: Run) -> None:
 
 def make_job(run: Run, path: Path, index: int) -> Job:
     ledger, earlier = run.store.ledger, []
-    for recording in dict.fromkeys(old.recording for old in _earlier(ledger, path)):
+    matches = _earlier(ledger, path)
+    for recording in dict.fromkeys(old.recording for old in matches):
         # Of two copies in one run, their paths decide which counts, and not which was scored first.
         if recording.run != run.number or path_rank(recording.origin.path) <= path_rank(_real_path(path)):
             earlier.append(recording)
@@ -77,7 +89,8 @@ def make_job(run: Run, path: Path, index: int) -> Job:
         if old.run in run.other_thresholds and (packed := reusable_verdicts(ledger, old, run.setup.run))
     }
     up_to_date = tuple(old for old in earlier if _is_up_to_date(old, run))
-    return Job(index, path, tuple(earlier), up_to_date, verdicts)
+    renamed_id = next((old.recording.id for old in matches if old.is_renamed), "")
+    return Job(index, path, tuple(earlier), up_to_date, verdicts, renamed_id)
 
 
 def earlier_at(ledger: Ledger, path: Path) -> list[Recording]:
@@ -89,10 +102,10 @@ def earlier_at(ledger: Ledger, path: Path) -> list[Recording]:
 
 def _earlier(ledger: Ledger, path: Path) -> list[_Earlier]:
     real = _real_path(path)
-    if not ledger.has_file(_name(real), real):
+    if not ledger.has_file(_name(real), real, _modified_ns(real)):
         return []
     now = file_record(path)
-    return [
+    earlier = [
         _Earlier(
             ledger.recording(seen.recording),
             seen.stamp == now.stamp and bool(seen.fingerprint),
@@ -100,12 +113,31 @@ def _earlier(ledger: Ledger, path: Path) -> list[_Earlier]:
         )
         for seen in ledger.files_like(now)
     ]
+    if (twin := ledger.latest_twin(now)) and _is_renamed(twin, now):
+        recording = ledger.recording(twin.recording)
+        # Dead air is the same in every file.
+        earlier += [_Earlier(recording, False, True, is_renamed=True)] * bool(recording.origin.opening)
+    return earlier
+
+
+def _is_renamed(old: FileRecord, now: FileRecord) -> bool:
+    """Whether its name now gives another time. A file that is still under its old name was copied."""
+    return (
+        name_time(now.name) not in (None, name_time(old.name)) and _modified_ns(old.path) != old.modified_ns
+    )
+
+
+def _modified_ns(path: str) -> int:
+    try:
+        return Path(path).stat().st_mtime_ns
+    except OSError:
+        return -1
 
 
 def _is_up_to_date(recording: Recording, run: Run) -> bool:
     settings, time, output = run.setup.settings, recording.time, recording.output
     if recording.is_hidden:
-        return bool(time.complete)
+        return bool(time.complete) and (settings.clips == "none" or output.clips == "all")
     if recording.run in run.other_thresholds and has_verdicts(run.store.ledger, recording, run.setup.run):
         return False
     if not time.complete or settings.clips == "none":
@@ -146,4 +178,4 @@ def file_record(path: Path) -> FileRecord:
                 stamp = "s" + digest.hexdigest()[:16]
     except OSError:
         pass  # Opening it to be scored names the fault.
-    return FileRecord(_name(real), fingerprint, stamp, real)
+    return FileRecord(_name(real), fingerprint, stamp, real, modified_ns=_modified_ns(real))

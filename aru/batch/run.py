@@ -29,6 +29,7 @@ from aru.results.deployments import Deployment, headers_of
 from aru.results.deployments_file import read_deployments
 from aru.results.folder import FOLDER_FORMAT, OutputFolder
 from aru.results.opening import LIVE_PREFIX, open_store
+from aru.results.recorders import settle_zones
 from aru.results.records import (
     MICROPHONE,
     Headers,
@@ -40,7 +41,6 @@ from aru.results.records import (
     timestamp_after,
 )
 from aru.results.store import Store
-from aru.results.zones import settle_zones
 
 ThresholdCheck = Callable[[Store, RunRecord], None]
 

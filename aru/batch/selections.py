@@ -45,6 +45,8 @@ def write_selections(
     taken: set[Path] = set()
     renamed = []
     for recording in (recording for recording in ledger.recordings() if recording.time.duration_s):
+        if recording.time.repeats and recording.time.repeated_s >= recording.time.heard_s:
+            continue
         if form is SelectionFormat.RAVEN:
             content = _tabbed(_raven_rows(recording, _boxes(ledger, recording), band_hz))
         else:

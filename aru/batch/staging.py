@@ -180,7 +180,7 @@ def _score(
 
 def _describe(staged: StagedFile, source: Source, setup: RunSetup) -> Recording:
     settings, file, earlier = setup.settings, staged.file, staged.earlier
-    if earlier and earlier.name != file.name:
+    if earlier and staged.job.under_new_name(earlier, file).name != file.name:
         # A copy that stands in for a file may have lost its name and its headers.
         recording = earlier._replace(recording=0, is_hidden=0)
     else:
@@ -196,6 +196,7 @@ def _describe(staged: StagedFile, source: Source, setup: RunSetup) -> Recording:
     zone = settings.zone or next((old.assumed_zone for old in staged.job.earlier), "")
     recording = recording._replace(
         recorder_zone=earlier.recorder_zone if earlier else "",
+        recorder_serial=earlier.recorder_serial if earlier else "",
         run=setup.run["run"],
         assumed_zone=zone,
         output=Output(audit_share=audit_share),

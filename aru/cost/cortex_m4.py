@@ -27,12 +27,13 @@ def build_with(folder: Path, core: str, flags: str) -> None:
 
     The emulated Cortex-M7 runs the code of them all, and the count of instructions does not depend on it.
     """
-    # The compiler reads them from a file, so neither make nor the shell ever sees them.
-    (folder / "flags.txt").write_text(flags, encoding="utf-8")
+    # The compiler reads them from a file, so neither make nor the shell ever sees them. Link-time
+    # optimisation would merge the stages that are to be counted apart.
+    (folder / "flags.txt").write_text(f"{flags} -fno-lto", encoding="utf-8")
+    # Given two values of one of these, the compiler would link the libraries of the first.
+    own = " ".join(flag for flag in CORES[core].split() if flag.partition("=")[0] not in flags)
     with (folder / "target.mk").open("a", encoding="utf-8") as makefile:
-        makefile.write(
-            f"MACHINE = -mcpu={core} -mthumb {CORES[core]}\nBOARD = mps2-an500\nCFLAGS += @flags.txt\n"
-        )
+        makefile.write(f"MACHINE = -mcpu={core} -mthumb {own}\nBOARD = mps2-an500\nCFLAGS += @flags.txt\n")
 
 
 @dataclass(frozen=True)
@@ -113,8 +114,6 @@ def _output(*command: str | Path) -> str:
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if done.returncode:
         lines = done.stderr.strip().splitlines() or [""]
-        cause = next((line for line in lines if "error" in line), lines[0])
-        raise AruError(
-            f"{command[0]} failed ({cause}). Check any flags, and that these are installed: {PACKAGES}"
-        )
+        cause = next((line for line in lines if "error" in line.lower()), lines[0])
+        raise AruError(f"{command[0]} failed ({cause}). Check any flags that you gave.")
     return done.stdout

@@ -3,12 +3,14 @@
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from numbers import Integral
 
 from aru.audio.dead_air import Health
 from aru.audio.samples import Samples, check_channel
 from aru.audio.source import Portion, Source
 from aru.config import SpeechMode
 from aru.errors import AruError
+from aru.labels.cover import Cover
 from aru.model.interface import Model
 from aru.pipeline.channels import CallFilter, ChannelStream, JudgedWindow
 from aru.pipeline.replay import ReplayStream
@@ -47,8 +49,8 @@ class Detector:
         self.channel = channel
         if not 0 <= self.threshold <= 1:
             raise AruError(f"The threshold {self.threshold} is not a score. Give one from 0 to 1.")
-        if channel is not None and channel < 1:
-            raise AruError(f"There is no channel {channel}. Channels count from 1, which is the left.")
+        if channel is not None and not (isinstance(channel, Integral) and channel >= 1):
+            raise AruError(f"There is no channel {channel!r}. Channels count from 1, which is the left.")
 
     def listen(
         self,
@@ -78,7 +80,8 @@ class Detector:
             )
         else:
             stream = ReplayStream(verdicts, source, channel, mutes=speech == "mute")
-        segmenter = Segmenter(audio.rate_hz, self.threshold, audit_share, draw)
+        muted = Cover((start / audio.rate_hz, end / audio.rate_hz) for start, end, _ in source.muted)
+        segmenter = Segmenter(audio.rate_hz, self.threshold, audit_share, draw, muted)
         calls = CallFilter(self.threshold)
 
         def judge(portions: list[Portion], verdicts: list[JudgedWindow]) -> Iterator[LoopEvent]:

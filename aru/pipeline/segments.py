@@ -16,6 +16,7 @@ import numpy as np
 
 from aru.audio.samples import Samples
 from aru.audio.windows import HOP_S
+from aru.labels.cover import Cover
 from aru.pipeline.padding import PADDING_HOPS, REACH_WINDOWS, WINDOW_HOPS
 
 MAX_SEGMENT_S = 60.0
@@ -73,7 +74,9 @@ class Segmenter:
         threshold: float = 0,
         audit_share: float = 0,
         draw: Callable[[], float] = random.random,
+        muted_by_recorder: Cover | None = None,
     ) -> None:
+        self._muted_by_recorder = muted_by_recorder or Cover(())
         self._draw = draw
         self._rate_hz = rate_hz
         self._threshold = threshold
@@ -104,7 +107,7 @@ class Segmenter:
         self._hop += 1
         start_s = self._decided_frames / self._rate_hz
         pieces = self._take_until(int(self._hop * HOP_S * self._rate_hz))
-        if is_muted := any(islice(self._speech, WINDOW_HOPS)):
+        if is_muted := any(islice(self._speech, WINDOW_HOPS)) or self._came_muted(start_s, pieces):
             pieces = [np.zeros_like(piece) for piece in pieces]
             yield Muted(sum(map(len, pieces)), start_s)
         best, label, channel = max(self._in_reach, key=itemgetter(0))
@@ -128,6 +131,14 @@ class Segmenter:
             # Resampling can round away the last few frames. They share the last window's verdict.
             yield from self.judge(None, is_speech=self._speech[-1])
         yield from self._close()
+
+    def _came_muted(self, start_s: float, pieces: list[Samples]) -> bool:
+        muted = self._muted_by_recorder
+        return (
+            bool(muted.spans)
+            and muted.seconds(start_s, start_s + HOP_S) > HOP_S / 2
+            and not any(map(np.any, pieces))
+        )
 
     def _can_cut(self, pieces: list[Samples], is_audit: bool) -> bool:
         """Whether a long segment can be cut before these pieces, and leave enough for another."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from aru.audio.windows import HOP_S
 from aru.results.database import Database
 
 
@@ -76,7 +77,10 @@ class AuditRows:
             sql = "UPDATE audit_windows SET hasbird = ?, marks_table = ? WHERE id = ?"
             self._db.execute(sql, has_bird, table, key)
 
-    def move(self, old_id: str, new_id: str) -> None:
-        """To a recording that begins with the same sound."""
-        for table in "audit_chances", "audit_windows":
-            self._db.execute(f"UPDATE {table} SET recording_id = ? WHERE recording_id = ?", new_id, old_id)
+    def move(self, old_id: str, new_id: str, shift_s: float) -> None:
+        """To a recording in which the same sound lies that much later. Each goes to its nearest window."""
+        cells = new_id, old_id, round(shift_s / HOP_S)
+        sql = "UPDATE {} SET recording_id = ?1, {} WHERE recording_id = ?2"
+        self._db.execute(sql.format("audit_chances", "first = first + ?3, until = until + ?3"), *cells)
+        shifted = "position = position + ?3, start_s = start_s + ?4"
+        self._db.execute(sql.format("audit_windows", shifted), *cells, shift_s)

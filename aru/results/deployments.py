@@ -60,7 +60,7 @@ class Deployments:
         latitude, longitude = next(
             (position for position in positions if position[0] is not None), (None, None)
         )
-        own_name = text.one_line(run.get("recorder") or "") or headers.serial or name_prefix(recording.name)
+        own_name = text.one_line(run.get("recorder") or "") or recording.serial or name_prefix(recording.name)
         place = Place(
             timestamp=text.timestamp(_true_start(recording, row)),
             recorder=(row and row.recorder) or own_name or folder_of(recording),
@@ -73,7 +73,7 @@ class Deployments:
 
     def rows_of(self, recording: Recording, run: RunRecord) -> list[Deployment]:
         """The rows of its recorder and folder, whatever their periods."""
-        names = ("", recording.headers.serial, name_prefix(recording.name), run.get("recorder") or "")
+        names = ("", recording.serial, name_prefix(recording.name), run.get("recorder") or "")
         serials = {text.one_line(name).casefold() for name in names}
         rows = sorted(row for serial in serials for row in self._by_serial.get(serial, ()))
         return [row for row in rows if _is_in_folder(recording, row)]

@@ -48,7 +48,10 @@ class OutputFolder:
             raise AruError(f"A newer aru wrote {self.path}. Upgrade aru, or choose another folder.")
         if not (takes_over or self.version() or self.ledger.exists() or self.run_file(1).exists()):
             for taken in *self._files, self.clips, self.runs:
-                if taken.exists() and not (taken == self.manifest and self._has_torn_manifest()):
+                is_empty = taken == self.clips and taken.is_dir() and not any(taken.iterdir())
+                if taken.exists() and not (
+                    is_empty or (taken == self.manifest and self._has_torn_manifest())
+                ):
                     raise AruError(f"{taken} exists, and aru did not make it. Choose another --out folder.")
 
     def _has_torn_manifest(self) -> bool:

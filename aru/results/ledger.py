@@ -301,8 +301,9 @@ class Ledger:
 
     # Files
 
-    def has_file(self, name: str, path: str) -> bool:
-        return bool(self._db.value("SELECT 1 FROM files WHERE name = ? OR path = ? LIMIT 1", name, path))
+    def has_file(self, name: str, path: str, modified_ns: int) -> bool:
+        sql = "SELECT 1 FROM files WHERE name = ? OR path = ? OR modified_ns = ? LIMIT 1"
+        return bool(self._db.value(sql, name, path, modified_ns))
 
     def files_like(self, file: FileRecord) -> list[FileRecord]:
         """The files that were scored at its path, or that have its name and begin as it does."""
@@ -318,6 +319,16 @@ class Ledger:
     def is_path_shared(self, path: str) -> bool:
         return bool(self._db.value("SELECT count(*) > 1 FROM files WHERE path = ?", path))
 
+    def was_written_over(self, recording: Recording) -> bool:
+        """Whether other audio has since been found at its path, as after a damaged file is copied again."""
+        sql = "SELECT recording FROM files WHERE path = ? AND recording NOTNULL ORDER BY rowid DESC LIMIT 1"
+        return self._db.value(sql, recording.origin.path) not in (None, recording.recording)
+
+    def latest_twin(self, file: FileRecord) -> FileRecord | None:
+        """The file last seen that begins as this one does, and was modified in the same instant."""
+        where = "modified_ns = ? AND fingerprint = ? AND recording NOTNULL ORDER BY rowid DESC LIMIT 1"
+        return next(self._db.select(FileRecord, "files", where, file.modified_ns, file.fingerprint), None)
+
     def note_file(self, file: FileRecord, recording: Recording) -> None:
         sql = "DELETE FROM files WHERE recording = ? AND (path = ? OR fingerprint = '')"
         self._db.execute(sql, recording.recording, file.path)
@@ -330,7 +341,7 @@ class Ledger:
         """A file that could not be read is listed with no recording, so that the report can name it."""
         sql = "DELETE FROM files WHERE recording IS NULL AND path = ? AND stamp = ?"
         self._db.execute(sql, file.path, file.stamp)
-        self._db.execute("INSERT INTO files VALUES (?, ?, ?, ?, NULL)", *file[:4])
+        self._db.execute("INSERT INTO files VALUES (?, ?, ?, ?, NULL, 0)", *file[:4])
 
     def unread_paths(self) -> list[str]:
         """Without those that have been mended or unlocked since."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aru.audio.metadata import name_prefix
-from aru.audio.signature import flat_stretches, offset_frames
+from aru.audio.signature import flat_stretches, is_garbled_copy, offset_frames
 from aru.labels.cover import Cover
 from aru.results.ledger import Ledger
 from aru.results.records import AUDIT_LABEL, Recording, parse_time
@@ -40,13 +40,15 @@ class StoredRecording:
 
     @cached_property
     def rank(self) -> tuple[object, ...]:
-        """The lowest is the best: one with a time, the most sound, the fullest headers, the first scored."""
+        """The lowest is the best: with a time, the most sound, clips, the fullest headers, the first run."""
         recording, headers = self.recording, self.recording.headers
         start = parse_time(headers.recorded_timestamp)
         return (
             *(not start, -round(recording.time.heard_s, 3), flat_stretches(self.signature)),
+            *(recording.output.clips != "all", self.ledger.was_written_over(recording)),
             *(not (start and start.tzinfo), not headers.serial),
-            *(recording.origin.audio_crc, -recording.origin.size_bytes, self.order, recording.run),
+            *(recording.origin.audio_crc, -recording.origin.size_bytes),
+            *(not self.ledger.species.any(), self.order, recording.run),
             *(*path_rank(recording.origin.path), recording.recording),
         )
 
@@ -158,7 +160,10 @@ def _offset_s(sound: StoredRecording, other: StoredRecording) -> float | None:
             return 0 if sound.signature == other.signature and one.frames == two.frames else None
         rate_hz = one.origin.rate_hz
         frames = offset_frames(sound.signature, other.signature, rate_hz)
-        return None if frames is None or rate_hz != two.origin.rate_hz else frames / rate_hz
+        if frames is None:
+            is_one_file = one.origin.path == two.origin.path or "" != one.headers.serial == two.headers.serial
+            return 0 if is_one_file and is_garbled_copy(sound.signature, other.signature) else None
+        return frames / rate_hz if rate_hz == two.origin.rate_hz else None
     # Dead air, and files that were scored before 0.3.0, have no signature to go by.
     is_one_start = all(starts) and one.headers.recorded_timestamp[:19] == two.headers.recorded_timestamp[:19]
     is_one_source = is_one_start and bool(_names(one) & _names(two))

@@ -100,6 +100,8 @@ class Recording(NamedTuple):
     # For a start that names no zone: the one that the user gave, and the one that its recorder is known by.
     assumed_zone: str = ""
     recorder_zone: str = ""
+    # For a file that has lost its headers: the serial number in its recorder's others.
+    recorder_serial: str = ""
     # Whether its clips' GUANO is still to be given a corrected time or site.
     has_old_guano: int = 0
     # An open row is still growing. It is in the ledger, and not yet in its CSV table.
@@ -120,6 +122,10 @@ class Recording(NamedTuple):
     @property
     def name(self) -> str:
         return self.slashed(self.file).rpartition("/")[2]
+
+    @property
+    def serial(self) -> str:
+        return self.headers.serial or self.recorder_serial
 
     def has_audio_of(self, other: "Recording") -> bool:
         """Whether the two are the same, sample for sample."""
@@ -242,6 +248,8 @@ class FileRecord(NamedTuple):
     stamp: str
     path: str
     recording: int = 0
+    # It outlasts a renaming.
+    modified_ns: int = 0
 
 
 class Bookmark(NamedTuple):

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from aru.audio.signature import offset_frames
 from aru.results.overlaps import Overlap, RecordingIndex, StoredRecording, repeated_time
 from aru.results.records import Detection, FileRecord, PendingRows, Recording, make_id
 from aru.results.store import Store
@@ -106,7 +107,10 @@ class Repeats:
     def _can_replace(self, better: StoredRecording, worse: StoredRecording) -> bool:
         """Whether the worse one's rows can go: the sound is surely the same, and no less of it is kept."""
         one, two = better.recording, worse.recording
-        is_sure = bool(one.origin.opening and two.origin.opening) or one.has_audio_of(two)
+        # Of a garbled copy and a good one, nothing shows for certain which is which.
+        is_sure = one.has_audio_of(two) or (
+            offset_frames(better.signature, worse.signature, one.origin.rate_hz) is not None
+        )
         keeps_as_much = one.output.clips == "all" and better.run.get("threshold", 1) <= worse.run.get(
             "threshold", 0
         )
@@ -158,8 +162,8 @@ class Repeats:
                     ledger.species.move(row, recording.id, successor.id, -offset_s)
             if successor_rows := ledger.detections(successor):
                 ledger.species.follow_clips(successor, successor_rows)
-            if is_whole and not offset_s:
-                ledger.audit.move(recording.id, successor.id)
+            if is_whole and offset_s <= 0:
+                ledger.audit.move(recording.id, successor.id, -offset_s)
             if successor.has_audio_of(recording):
                 ledger.move_files(recording, successor)
         if is_whole:

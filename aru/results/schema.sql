@@ -14,7 +14,8 @@ CREATE TABLE recordings (
     recorded_timestamp TEXT, recorded_latitude REAL, recorded_longitude REAL, assumed_zone TEXT,
     has_old_guano INTEGER, is_open INTEGER,
     lost_s REAL, skipped_s REAL, clipped_s REAL, channels INTEGER, dead_channels TEXT,
-    recorder_zone TEXT, repeated_s REAL, repeats TEXT, opening INTEGER, is_hidden INTEGER
+    recorder_zone TEXT, repeated_s REAL, repeats TEXT, opening INTEGER, is_hidden INTEGER,
+    recorder_serial TEXT
 );
 CREATE INDEX recordings_with_old_guano ON recordings (recording) WHERE has_old_guano;
 
@@ -72,8 +73,9 @@ CREATE TABLE deployments (
 -- Everywhere that a recording has been seen.
 CREATE TABLE files (
     name TEXT, fingerprint TEXT, stamp TEXT, path TEXT,
-    recording INTEGER REFERENCES recordings ON DELETE CASCADE
+    recording INTEGER REFERENCES recordings ON DELETE CASCADE, modified_ns INTEGER
 );
+CREATE INDEX files_by_time ON files (modified_ns, fingerprint);
 CREATE INDEX files_by_name ON files (name, fingerprint);
 CREATE INDEX files_by_path ON files (path);
 CREATE INDEX files_by_recording ON files (recording);

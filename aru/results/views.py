@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from aru import text
+from aru.labels.cover import TOUCHING_S
 from aru.results.database import Database
 from aru.results.records import Bookmark
 
@@ -29,7 +30,14 @@ _LEFT_OUT = (
     "(SELECT kind FROM intervals i WHERE i.recording = r.recording AND kind IN ('repeated', 'excluded') "
     "AND (t.start_s + t.end_s) / 2 BETWEEN i.start_s AND i.end_s)"
 )
+# A detection counts while any part of it is in no other recording, since that part may be the call.
+_DETECTION_LEFT_OUT = (
+    f"coalesce(nullif({_LEFT_OUT}, 'repeated'), (SELECT kind FROM intervals i "
+    "WHERE i.recording = r.recording AND kind IN ('repeated', 'excluded') "
+    f"AND t.start_s > i.start_s - {TOUCHING_S} AND t.end_s < i.end_s + {TOUCHING_S}))"
+)
 _SOURCES = {
+    "detections.left_out": _DETECTION_LEFT_OUT,
     "left_out": _LEFT_OUT,
     "species.timestamp": "coalesce(nullif(live_timestamp, ''), timestamp_after(r.timestamp, t.start_s))",
     **{name: f"r.{name}" for name in ("file", "run", "recorder", "site", "latitude", "longitude")},

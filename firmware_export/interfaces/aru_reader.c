@@ -4,17 +4,21 @@
 
 /* The most that is scored between two looks at the microphone. */
 #define BLOCK_SAMPLES 1024
+/* A dead microphone gives one fixed value, or a last bit that flickers. */
+#define WIDEST_FLICKER 2
+/* One buffer fills, one is written, and at least one must wait for its answer. */
+#define MIN_BUFFERS 3
 
 bool aru_reader_start(aru_reader *reader, uint32_t rate_hz, int16_t *ring, uint32_t buffers,
-                      uint32_t buffer_samples, const volatile uint32_t *arrived_samples)
+                      uint32_t buffer_samples, volatile uint32_t *arrived_samples)
 {
     memset(reader, 0, sizeof *reader);
     reader->ring = ring;
     reader->arrived_samples = arrived_samples;
     reader->buffers = buffers;
     reader->buffer_samples = buffer_samples;
-    reader->counted_samples = *arrived_samples;
-    const uint32_t wait_buffers = buffers * ARU_RING_WAIT_BUFFERS / ARU_RING_BUFFERS;
+    *arrived_samples = 0;
+    const uint32_t wait_buffers = buffers < MIN_BUFFERS ? 0 : buffers * ARU_RING_WAIT_BUFFERS / ARU_RING_BUFFERS;
     return reader->is_gated = aru_ring_init(&reader->gate, rate_hz, buffer_samples, wait_buffers);
 }
 
@@ -82,6 +86,19 @@ static bool ask(aru_reader *reader, aru_answer *answer)
     return aru_ring_answer(&reader->gate, reader->filled_buffers, answer);
 }
 
+/* A live microphone shows itself within a few samples. */
+static bool has_signal(const aru_reader *reader, uint32_t buffer)
+{
+    const int16_t *samples = samples_of(reader, buffer);
+    const uint32_t count = arrived_in(reader, buffer);
+    int32_t lowest = samples[0], highest = lowest;
+    for (uint32_t index = 1; index < count && highest - lowest <= WIDEST_FLICKER; index++) {
+        if (samples[index] < lowest) lowest = samples[index];
+        if (samples[index] > highest) highest = samples[index];
+    }
+    return highest - lowest > WIDEST_FLICKER;
+}
+
 bool aru_reader_next(aru_reader *reader, aru_buffer *buffer)
 {
     const size_t written_count = reader->written_count;
@@ -94,9 +111,10 @@ bool aru_reader_next(aru_reader *reader, aru_buffer *buffer)
     aru_answer answer;
     if (!ask(reader, &answer)) return false;
     const uint32_t oldest = reader->done_buffers++;
-    *buffer = (aru_buffer){.fate = answer.should_write ? ARU_LOST : ARU_SKIP, .count = arrived_in(reader, oldest)};
+    const bool is_live = has_signal(reader, oldest), should_write = answer.should_write && is_live;
+    *buffer = (aru_buffer){.fate = is_live && !should_write ? ARU_SKIP : ARU_LOST, .count = arrived_in(reader, oldest)};
     /* The spare samples are the time in which to mute it. Later, that would erase new sound. */
-    if (answer.should_write && is_safe(reader, oldest, BLOCK_SAMPLES)) {
+    if (should_write && is_safe(reader, oldest, BLOCK_SAMPLES)) {
         int16_t *samples = samples_of(reader, oldest);
         const size_t muted_count = answer.speech_end - answer.speech_start;
         memset(samples + answer.speech_start, 0, muted_count * sizeof *samples);

@@ -14,7 +14,7 @@ extern "C" {
 typedef enum {
     ARU_WRITE,    /* write the samples, in which speech is already muted */
     ARU_SKIP,     /* they were heard, and hold nothing to keep */
-    ARU_LOST,     /* the interrupt overwrote them first, so log their time as lost */
+    ARU_LOST,     /* they were overwritten, or the microphone was dead, so log their time as lost */
     ARU_TAKE_BACK /* it overwrote the buffer that you were just writing, so remove that and log it as lost */
 } aru_fate;
 
@@ -38,13 +38,14 @@ typedef struct {
     bool is_gated, has_stopped;
 } aru_reader;
 
-/* Call this before the microphone starts, at the first sample of the ring. The count may start anywhere, and
- * may wrap.
+/* Call this before the microphone starts. It sets the count to 0, and the first sample must go to `ring[0]`.
+ * The count may wrap.
  *
- * Returns false if the gate cannot work: the library does not take the rate, or five eighths of the ring is
- * less than ARU_DELAY_SAMPLES_AT(rate_hz). Every buffer is then to be written, unheard. */
+ * Returns false if the gate cannot work, and every buffer is then to be written, unheard. The library must
+ * take the rate, the ring must have at least three buffers of at most 4 s, and five eighths of them, rounded
+ * down, must hold ARU_DELAY_SAMPLES_AT(rate_hz). */
 bool aru_reader_start(aru_reader *reader, uint32_t rate_hz, int16_t *ring, uint32_t buffers,
-                      uint32_t buffer_samples, const volatile uint32_t *arrived_samples);
+                      uint32_t buffer_samples, volatile uint32_t *arrived_samples);
 
 /* Scores what has arrived, and returns whether the oldest buffer has its fate. Call it again as soon as a
  * write has ended, and never from an interrupt. */

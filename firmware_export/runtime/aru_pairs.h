@@ -23,7 +23,8 @@ ARU_INLINE aru_pair aru_pair_at(const int16_t *values) { return ((const aru_unal
 ARU_INLINE void aru_load_two_pairs(const int16_t *values, aru_pair *first, aru_pair *second)
 {
     typedef const struct __attribute__((may_alias)) { int32_t words[2]; } two_words;
-    __asm__ volatile("ldrd %0, %1, %2" : "=r"(*first), "=r"(*second) : "m"(*(two_words *)(const void *)values));
+    /* "o" allows a register and an offset. "m" would also allow two registers, which ldrd cannot take. */
+    __asm__ volatile("ldrd %0, %1, %2" : "=r"(*first), "=r"(*second) : "o"(*(two_words *)(const void *)values));
 }
 
 ARU_INLINE int32_t aru_add_products(int32_t sum, aru_pair a, aru_pair b)

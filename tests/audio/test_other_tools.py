@@ -131,6 +131,41 @@ def starts(out="aru-out"):
     return [row["timestamp"] for row in rows(Path(out, "recordings.csv"))]
 
 
+def test_pieces_that_are_named_on_a_clock_further_west_keep_their_order(aru):
+    audiomoth(whole := Path("whole.wav"), noise(60))
+    Path("card").mkdir()
+    for at_s in 0, 20, 40:
+        ffmpeg("-ss", at_s, "-t", 20, "-i", whole, "-c", "copy", f"card/20230510_0330{at_s:02}.wav")
+    aru("detect", "card", "--jobs", 1)
+    assert starts() == [f"2023-05-10T07:30:{at_s:02}.000+00:00" for at_s in (0, 20, 40)]
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac"])
+def test_numbered_parts_follow_one_another(aru, suffix):
+    audiomoth(whole := Path("whole.wav"), noise(9))
+    Path("card").mkdir()
+    for number in range(3):
+        ffmpeg("-ss", 3 * number, "-t", 3, "-i", whole, f"card/20230510_073000_00{number}.{suffix}")
+    assert "differs" not in aru("detect", "card", "--jobs", 1)[2]
+    assert [start[11:23] for start in starts()] == [f"07:30:0{at_s}.000" for at_s in (0, 3, 6)]
+
+
+def test_a_file_that_has_lost_its_serial_number_stays_with_its_recorder(aru):
+    Path("card").mkdir()
+    audiomoth(Path("card/20230510_073000.WAV"), noise(2))
+    soundfile.write("card/20230510_083000.flac", noise(3)[::-1], RATE_HZ)
+    aru("detect", "card", "--jobs", 1)
+    assert [row["recorder"] for row in rows(Path("aru-out/recordings.csv"))] == ["24F3190361DA5F95"] * 2
+
+
+def test_loud_floats_that_came_from_whole_numbers_are_not_clipped(aru):
+    soundfile.write(
+        "loud.wav", np.rint(np.random.default_rng(0).normal(0, 3, 3 * RATE_HZ)) / 2, RATE_HZ, "FLOAT"
+    )
+    aru("detect", "loud.wav")
+    assert float(rows(Path("aru-out/recordings.csv"))[0]["clipped_s"]) == 0
+
+
 def test_pieces_with_a_copied_header_take_their_names_times(aru):
     audiomoth(whole := Path("whole.wav"), noise(6))
     Path("card").mkdir()

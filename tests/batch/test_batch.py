@@ -83,7 +83,7 @@ def test_what_was_committed_before_a_kill_is_not_scored_again(monkeypatch, commi
     assert outcome("out") == fresh()
 
 
-def test_another_card_at_the_same_path_is_added():
+def test_the_smallest_change_at_the_same_path_is_scored_and_no_clip_is_lost():
     run()
     before = outcome("out")
     status = PATHS[0].stat()
@@ -93,7 +93,8 @@ def test_another_card_at_the_same_path_is_added():
     os.utime(PATHS[0], ns=(status.st_atime_ns, status.st_mtime_ns))
     assert len(run()) == 1 and not run()
     after = outcome("out")
-    assert after["detections.csv"][:4] == before["detections.csv"] and len(after["detections.csv"]) == 7
+    kept, earlier = ([row["clip"] for row in tables["detections.csv"]] for tables in (after, before))
+    assert kept[:4] == earlier and len(kept) == 7
     assert all(after[name] == before[name] for name in before if name.startswith("clips"))
 
 

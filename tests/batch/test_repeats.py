@@ -118,6 +118,61 @@ def test_other_sound_at_the_same_time_counts_too_and_is_named(whole, caplog):
     assert effort("out")[0] == 2 * LENGTH_S and "sound differs, so that both count: 1" in caplog.text
 
 
+@pytest.mark.parametrize("garbled_frames", [1, RATE_HZ])
+def test_a_garbled_file_that_is_copied_again_counts_once_and_loses_no_clip(whole, garbled_frames):
+    garbled = sound_at(5)
+    garbled[8 * RATE_HZ :][:garbled_frames] = sound_at(6)[:garbled_frames]
+    score([write(whole, garbled)])
+    score([write(whole, sound_at(5))])
+    score([whole], out="alone")
+    assert effort("out") == effort("alone") and len(clips_in("out")) == 6
+    assert [(row["run"], row["left_out"]) for row in rows(Path("out"))] == [("1", "repeated")] * 3 + [
+        ("2", "")
+    ] * 3
+
+
+def test_a_detection_counts_if_any_of_it_is_in_no_other_file(whole):
+    sound = sound_at(5)
+    lacking_the_call = write("a/A_20270501_050000.wav", with_hole(sound, 4, 4.5))
+    with_padding_only = write("b/A_20270501_050000.wav", with_hole(sound, 5, 9))
+    score([lacking_the_call, with_padding_only])
+    assert sorted(round(float(row["score"]), 1) for row in rows(Path("out")) if not row["left_out"]) == [
+        0.4,
+        0.7,
+        0.9,
+    ]
+
+
+def test_the_copy_that_has_clips_counts(aru, whole):
+    aru("detect", "card", "--no-clips", "--threshold", 0)
+    write(whole.with_suffix(".flac"), sound_at(5)), whole.unlink()
+    aru("detect", "card")
+    assert [(bool(row["clip"]), row["left_out"]) for row in rows(Path("aru-out"))] == [(True, "")]
+
+
+@pytest.mark.parametrize("threshold", [0.25, 0.5])
+def test_a_file_that_is_renamed_for_its_true_time_moves_there(whole, threshold):
+    score([whole])
+    score([renamed := whole.rename("card/A_20270501_070000.wav")], threshold)
+    assert [(row["hour"], float(row["heard_s"])) for row in activity("out")] == [("7", LENGTH_S)]
+    assert {(row["file"], row["timestamp"][11:13]) for row in rows(Path("out"))} == {(str(renamed), "07")}
+    score([renamed, Path(shutil.copy2(renamed, "card/A_20270501_080000.wav"))], threshold)
+    assert [row["hour"] for row in activity("out")] == ["7", "8"]
+
+
+def test_the_order_of_folders_never_hides_their_species(whole):
+    score([whole], out="plain"), score([whole], out="named")
+    Path("table").touch()
+    wren = Prediction(
+        f"named/{clips_in('named')[0].removesuffix('.wav')}", 1, 2, "Wren", "", 0.9, Path("table"), 2
+    )
+    join_species(find_folders([Path("named")]), [wren], Notes())
+    assert (
+        activity("plain", "named") == activity("named", "plain")
+        and "species_s:Wren" in activity("plain", "named")[0]
+    )
+
+
 def test_a_real_flac_that_is_copied_again_after_damage_counts_once(data, tmp_path):
     minute, rate_hz = soundfile.read(next((data / "cards/audiomoth").iterdir()), dtype="int16")
     soundfile.write(path := tmp_path / "AM1_20230510_073000.flac", minute, rate_hz)
@@ -151,7 +206,7 @@ def test_clips_of_compressed_files_are_flac_and_the_saving_is_in_real_bytes(aru,
 
 def test_the_clips_can_be_on_another_drive(whole):
     with tempfile.TemporaryDirectory(dir="/dev/shm") as drive:
-        score([], out="out")
+        Path("out").mkdir()
         Path("out/clips").symlink_to(drive)
         score([whole])
         assert len(list(Path(drive).rglob("*.wav"))) == 3
@@ -207,29 +262,29 @@ class Season(RuleBasedStateMachine):
     @precondition(lambda self: Path("out").exists() and rows(Path("out")))
     @rule(data=st.data())
     def mark_and_join(self, data):
-        finding = data.draw(st.sampled_from(self.detections()))
-        self.marks.append((finding.provenance.recording_id, finding.start_s, self.call_of(finding)))
-        named = Prediction(f"out/{finding.clip.name.rpartition('.')[0]}", 1, 2, "Wren", "", 0.9, Path(), 2)
+        detection = data.draw(st.sampled_from(self.detections()))
+        self.marks.append((detection.provenance.recording_id, detection.start_s, self.call_of(detection)))
+        named = Prediction(f"out/{detection.clip.name.rpartition('.')[0]}", 1, 2, "Wren", "", 0.9, Path(), 2)
         Path(table := f"table{next(self.numbers)}").touch()
         join_species(find_folders([Path("out")]), [named._replace(table=Path(table))], Notes())
-        hour, at_s = self.call_of(finding)
+        hour, at_s = self.call_of(detection)
         self.classified[hour].add(at_s)
 
-    def findings(self):
+    def detections(self):
         return [
             each
             for each in FolderReader(find_folders([Path("out")]), Notes()).read()
             if isinstance(each, PlacedDetection)
         ]
 
-    def call_of(self, finding):
-        return finding.time.hour, round(finding.time.second + finding.length_s / 2 - 0.2)
+    def call_of(self, detection):
+        return detection.time.hour, round(detection.time.second + detection.length_s / 2 - 0.2)
 
     @invariant()
     def each_second_and_each_call_counts_once(self):
         if not Path("out").exists():
             return
-        table, findings = {int(row["hour"]): row for row in activity("out")}, self.detections()
+        table, detections = {int(row["hour"]): row for row in activity("out")}, self.detections()
         for hour, row in table.items():
             calls = {
                 at_s
@@ -241,12 +296,12 @@ class Season(RuleBasedStateMachine):
             assert row.get("species_s:Wren") != "0.0" or not calls
             assert float(row.get("species_s:Wren") or 0) == len(calls & self.classified[hour])
         assert sorted(row["clip"] for row in rows(Path("out"))) == clips_in("out")
-        assert len(clips_in("out")) == len(findings)
+        assert len(clips_in("out")) == len(detections)
         for recording_id, start_s, call in self.marks:
-            for finding in findings:
-                offsets_s = {finding.provenance.recording_id: 0, **dict(finding.provenance.same_sound)}
-                is_on_it = abs(start_s + offsets_s.get(recording_id, np.inf) - finding.start_s) < 0.1
-                assert is_on_it == (self.call_of(finding) == call)
+            for detection in detections:
+                offsets_s = {detection.provenance.recording_id: 0, **dict(detection.provenance.same_sound)}
+                is_on_it = abs(start_s + offsets_s.get(recording_id, np.inf) - detection.start_s) < 0.1
+                assert is_on_it == (self.call_of(detection) == call)
 
 
 TestSeason = Season.TestCase

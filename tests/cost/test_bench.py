@@ -68,6 +68,12 @@ def test_a_vendors_flags_cost_at_most_a_quarter_more(flags, costs):
     assert 1 != ratio <= 1.25
 
 
+@pytest.mark.parametrize("flags", ["-Og", "-mfloat-abi=softfp", "-flto"])
+def test_other_usual_flags_are_measured(flags):
+    cost = emulated_cost(load_model("cnn-micro"), bench_audio(32_000), 32_000, flags=flags)
+    assert 2e6 < cost.instructions_per_audio_second < 3e7
+
+
 def test_a_core_with_no_floating_point_unit_is_measured(costs):
     *_, cost = json.loads(bench("--model", "cnn-micro", "--core", "M3", "--json").stdout)
     assert (cost["target"], cost["estimated_core_share"]) == ("cortex-m3", None)

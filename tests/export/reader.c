@@ -17,11 +17,13 @@ static int16_t sample_at(uint32_t index) { return (int16_t)((index * 2654435761u
 int main(void)
 {
     static aru_reader reader;
-    static volatile uint32_t count = UINT32_MAX - 50000;
+    static volatile uint32_t count = 12345; /* left from an earlier recording */
     const uint32_t rate_hz = next_word(), buffers = next_word(), buffer_samples = next_word();
     int16_t *ring = malloc(buffers * buffer_samples * sizeof *ring);
     uint32_t arrived = 0, done = 0;
     aru_reader_start(&reader, rate_hz, ring, buffers, buffer_samples, &count);
+    if (count != 0) return 1;
+    count = reader.counted_samples = UINT32_MAX - 50000; /* as after a day, so that it soon wraps */
     reader.gate.detector.threshold = 0;
     reader.gate.detector.speech_threshold = next_word() ? 0 : 2;
     for (bool has_stopped = false;;) {

@@ -44,3 +44,8 @@ def test_it_loses_little_more_than_was_overwritten_and_recovers(play, stall_s, m
     lost_s = table[table[:, 0] >= LOST, 2].sum() / 48_000
     assert stall_s - 8 * 16_384 / 48_000 <= lost_s <= most_lost_s
     assert not table[-15:, [0, 6]].any()
+
+
+def test_a_ring_of_two_buffers_is_too_short_to_gate_and_loses_nothing(play):
+    table = play((32_000, 2, 49_152), [1_000] * 600, False)
+    assert set(table[:, 0]) == {WRITE} and table[:, 6].all() and not table[:, 3].any()

@@ -11,10 +11,11 @@ import soxr
 import aru
 from aru.audio import demo
 from aru.audio.samples import to_floats
+from aru.model.interface import SPEECH_THRESHOLD
 from aru.model.loading import load_model
 from aru.pipeline.scoring import score
 from tests.export.builds import Build
-from tests.export.recording import record, where
+from tests.export.recording import BUFFER, record, where
 from tests.testbed.outputs import detect, rows, spans
 
 
@@ -62,7 +63,31 @@ def test_at_another_rate_it_records_everything(built, tmp_path):
     samples = songs(44_100, 3)
     done, buffers, recorded = record(built("cnn-micro", "cortex-m4"), samples, 44_100, tmp_path)
     assert done.returncode == 0 and {buffer["fate"] for buffer in buffers} == {"unheard"}
-    assert np.array_equal(recorded, samples)
+    assert np.array_equal(recorded, samples) and "speech included" in done.stderr
+
+
+@pytest.mark.parametrize("levels", [(0, 0), (499, 501)])
+def test_a_dead_microphone_is_lost_time_and_not_an_absence_of_birds(levels, built, tmp_path):
+    samples = songs(16_000)
+    samples[8 * BUFFER : 20 * BUFFER] = np.resize(levels, 12 * BUFFER)
+    done, buffers, _ = record(built("cnn-micro", "cortex-m4"), samples, 16_000, tmp_path)
+    assert [index for index, buffer in enumerate(buffers) if buffer["fate"] == "lost"] == list(range(8, 20))
+    assert "dead" in done.stderr
+    detect(tmp_path / "it's a $recording.wav", "--out", tmp_path / "out")
+    assert float(rows(tmp_path / "out/recordings.csv")[0]["lost_s"]) == pytest.approx(
+        12 * BUFFER / 16_000, abs=0.5
+    )
+
+
+def test_what_it_muted_is_read_back_as_speech_and_not_as_damage(tmp_path):
+    model = load_model("cnn-micro").file
+    jumpy = replace(model, settings={**model.settings, SPEECH_THRESHOLD: 0.003})
+    _, buffers, _ = record(Build(tmp_path / "fw", jumpy, "cortex-m4"), songs(16_000, 60), 16_000, tmp_path)
+    muted_s = sum(float(buffer["muted_s"]) for buffer in buffers)
+    detect(tmp_path / "it's a $recording.wav", "--out", tmp_path / "out")
+    (row,) = rows(tmp_path / "out/recordings.csv")
+    assert muted_s > 3 and float(row["muted_s"]) == pytest.approx(muted_s, abs=1)
+    assert float(row["lost_s"]) == 0
 
 
 def test_a_processor_that_is_too_slow_loses_nothing(built, tmp_path):

@@ -323,6 +323,32 @@ def test_the_table_for_training_outlasts_a_lost_ledger(aru, drawn):
     assert len(read_labelled([Path("out/audit/marks.csv")])) == 7
 
 
+def test_windows_that_were_drawn_before_the_ledger_was_lost_can_still_be_marked(aru, drawn):
+    aru("audit", "out", "--marks", mark(drawn[:5]))
+    Path("out/ledger.sqlite").unlink()
+    assert "kept only for training: 2" in aru("audit", "out", "--marks", mark(drawn[5:7]))[2]
+    assert len(read_labelled([Path("out/audit/marks.csv")])) == 7
+
+
+def test_marks_follow_a_part_into_the_whole_recording(aru):
+    Path("cards").mkdir()
+    soundfile.write("cards/20270501_050004.wav", sound()[4 * 16_000 :], 16_000)
+    aru("detect", "cards"), aru("audit", "out", "--clips", 60)
+    before = estimates(
+        aru,
+        "--marks",
+        mark(
+            {**row, "start_s": float(row["start_s"]) + 4, "end_s": float(row["end_s"]) + 4}
+            for row in rows(LISTING)
+        ),
+    )
+    soundfile.write("cards/20270501_050000.wav", sound(), 16_000)
+    aru("detect", "cards")
+    assert (
+        estimates(aru)[0.25]["recall"] == pytest.approx(before[0.25]["recall"]) and before[0.25]["recall"] < 1
+    )
+
+
 @pytest.mark.parametrize("options", [(), ("--no-clips", "--speech", "keep")])
 def test_no_speech_is_written_whatever_the_run_did(aru, monkeypatch, options):
     monkeypatch.setattr(audit_sound, "shipped_speech_model", Talk)

@@ -31,7 +31,9 @@ def command(
     cflags: Annotated[
         str,
         Option(
-            metavar="FLAGS", help="Give the compiler these too, as your own build does: --cflags='-Os -g'."
+            metavar="FLAGS",
+            help="Give the compiler these too, as your own build does: --cflags='-Os -g'.",
+            show_default=False,
         ),
     ] = "",
     json: Annotated[bool, Option("--json", help="Print JSON instead of text.")] = False,

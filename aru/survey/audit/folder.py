@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from aru import text
 from aru.audio.windows import WINDOW_S
 from aru.errors import AruError
-from aru.labels.marks import DRAWN, read_marks
+from aru.labels.marks import DRAWN, Mark, read_marks
 from aru.labels.table import WrongTable
 from aru.results import disk
 from aru.results.audit import DrawnWindow
@@ -24,7 +25,7 @@ from aru.results.views import line
 from aru.survey.audit.estimates import Audit, estimate
 from aru.survey.audit.sampling import CLIPS_FOLDER, draw_windows
 from aru.survey.audit.sound import find_audible, stage_clips
-from aru.survey.audit.windows import scope_of, target_of
+from aru.survey.audit.windows import AuditScope, scope_of, target_of
 
 Progress = Callable[[Sequence[str]], Iterable[str]]
 
@@ -37,11 +38,18 @@ log = logging.getLogger(__name__)
 class AuditFolder:
     def __init__(self, store: Store, run: int | None) -> None:
         self._store, self._ledger = store, store.ledger
-        self._scope = scope_of(self._ledger, run)
-        self.target = self._scope.target
+        self._run = run
         self.listing = store.folder.path / "audit.csv"
         self.training_table = store.folder.path / CLIPS_FOLDER / "marks.csv"
         self.plot = store.folder.path / "audit.png"
+
+    @cached_property
+    def _scope(self) -> AuditScope:
+        return scope_of(self._ledger, self._run)
+
+    @property
+    def target(self) -> str:
+        return self._scope.target
 
     def draw(
         self, count: int, sources: Sequence[Path], seed: int | None, progress: Progress
@@ -92,7 +100,17 @@ class AuditFolder:
 
     def take_marks(self, table: Path) -> None:
         """Store a table's marks. One that repeats a mark of an earlier table is its newer version."""
-        answers, known = _answers(table), {window.id: window for window in self._require_drawn()}
+        answers, known = _answers(table), {window.id: window for window in self._ledger.audit.windows()}
+        if outlived := [
+            mark for mark in _drawn_marks(table) if mark.id not in known and self._has_clip(mark)
+        ]:
+            self._write_training_table(outlived)
+            log.warning(
+                f"Marks of windows that the ledger has lost, kept only for training: {len(outlived):,}."
+            )
+            if not known:
+                return
+        self._require_drawn()
         if unknown := [key for key in answers if key not in known]:
             log.warning(f"Marks of windows not drawn in this folder: {len(unknown):,}, such as {unknown[0]}.")
         if not answers.keys() & known:
@@ -108,10 +126,10 @@ class AuditFolder:
         self._store_marks(dict.fromkeys(removed) | answers)
 
     def estimate(self) -> Audit:
-        drawn = self._require_drawn()
+        scope, drawn = self._scope, self._require_drawn()
         if not self.listing.exists():
             disk.replace_bytes(self.listing, self._listing_bytes(False))
-        audit = estimate(self._ledger, self._scope)
+        audit = estimate(self._ledger, scope)
         if not audit.overall.marks:
             if any(window.hasbird is not None for window in drawn):
                 raise AruError("The marks are of another model's windows. Choose its --run, or draw anew.")
@@ -135,11 +153,21 @@ class AuditFolder:
     def _store_marks(self, answers: dict[str, bool | None]) -> None:
         self._ledger.audit.set_marks(answers)
         self._store.commit()
-        rows, known = [], {window.id for window in self._ledger.audit.windows()}
-        # The table outlasts a lost ledger, whose marks can still be trained on.
+        self._write_training_table()
+
+    def _has_clip(self, mark: Mark) -> bool:
+        return mark.answer is not None and self.training_table.with_name(f"{mark.id}.wav").is_file()
+
+    def _write_training_table(self, outlived: Sequence[Mark] = ()) -> None:
+        """The table outlasts a lost ledger, whose windows can still be marked and trained on."""
+        earlier, known = {}, {window.id for window in self._ledger.audit.windows()}
         with suppress(AruError, FileNotFoundError):
-            earlier = (mark for mark in read_marks(self.training_table) if mark.id not in known)
-            rows = [tuple(map(mark.row.text, _TRAINING_COLUMNS)) for mark in earlier]
+            marks = (mark for mark in read_marks(self.training_table) if mark.id not in known)
+            earlier = {mark.id: tuple(map(mark.row.text, _TRAINING_COLUMNS)) for mark in marks}
+        for mark in outlived:
+            group = earlier[mark.id][2] if mark.id in earlier else text.cell(mark.row.text("group", "file"))
+            earlier[mark.id] = mark.id, f"{mark.answer:d}", group, f"{mark.id}.wav", text.cell(mark.target)
+        rows = list(earlier.values())
         for window, recording in self._with_recordings():
             if window.hasbird is not None and (self._store.folder.path / window.clip).is_file():
                 clip, target = Path(window.clip).name, self._target_cell(recording)
@@ -188,7 +216,11 @@ def open_audit(path: Path, run: int | None = None) -> Iterator[AuditFolder]:
 
 def _answers(table: Path) -> dict[str, bool | None]:
     """Whether each drawn window has what was sought, or None if the listener is unsure."""
-    return {mark.id: mark.answer for mark in read_marks(table, only_ours=True) if mark.detected == DRAWN}
+    return {mark.id: mark.answer for mark in _drawn_marks(table)}
+
+
+def _drawn_marks(table: Path) -> list[Mark]:
+    return [mark for mark in read_marks(table, only_ours=True) if mark.detected == DRAWN]
 
 
 def _group(recording: Recording, window: DrawnWindow) -> str:

@@ -125,7 +125,8 @@ class ScoredWindows:
 
     def parts(self, earlier: Sequence[Coverage]) -> Iterator[RecordingPart]:
         count = len(self.steps)
-        for first, end in pairwise(sorted({0, count, *(min(old.until, count) for old in earlier)})):
+        edges = {min(edge, count) for old in earlier for edge in (old.first, old.until)}
+        for first, end in pairwise(sorted({0, count, *edges})):
             yield RecordingPart(slice(first, end), [old for old in earlier if old.first <= first < old.until])
 
 

@@ -28,6 +28,9 @@ void board_write_file(const void *bytes, size_t count);
 void board_step_back(size_t count);
 void board_close_file(const void *final_header, size_t count);
 
+/* Tells the user, by a light or a line in a log. */
+void board_warn(const char *message);
+
 /* For a log, which a port may leave empty. */
 void board_note_buffer(const aru_buffer *buffer);
 

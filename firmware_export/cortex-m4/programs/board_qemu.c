@@ -98,6 +98,8 @@ void board_write_file(const void *bytes, size_t count)
 
 void board_step_back(size_t count) { fseek(card, -(long)count, SEEK_CUR); }
 
+void board_warn(const char *message) { fprintf(stderr, "aru: %s\n", message); }
+
 static double seconds(double samples) { return samples / microphone.rate_hz; }
 
 static const char *fate_of(const aru_buffer *buffer)
@@ -132,6 +134,6 @@ void board_close_file(const void *final_header, size_t count)
     write_to_host(final_header, count);
     fclose(card);
     if (lost_buffers)
-        fail("%lu buffers were lost, and the file says so. The card is too slow for the ring.",
+        fail("%lu buffers were lost, and the file says so. The input was dead, or the card too slow for the ring.",
              (unsigned long)lost_buffers);
 }

@@ -40,7 +40,8 @@ static void store_buffers(void)
 int main(void)
 {
     const uint32_t rate_hz = board_rate_hz();
-    aru_reader_start(&reader, rate_hz, ring, ARU_RING_BUFFERS, ARU_RING_BUFFER_SAMPLES, &arrived_samples);
+    if (!aru_reader_start(&reader, rate_hz, ring, ARU_RING_BUFFERS, ARU_RING_BUFFER_SAMPLES, &arrived_samples))
+        board_warn("The library or the ring does not suit this rate, so everything is written, speech included.");
     file = triggered_open(rate_hz, board_start_time());
     board_start_microphone(dma_halves, store_block);
     while (board_is_recording()) {

@@ -54,7 +54,7 @@ def assert_int8_scores_as_float(cnn, scenes):
     trained = 1 / (1 + np.exp(-np.array(restore(weights)(inputs))[:, :, 0, 0]))
     assert np.ptp(trained) > 0.8
     streamed = [[window.score for window in score(cnn, scene.samples, 16_000)] for scene in scenes]
-    assert_scores_agree(np.array(streamed), trained, mean_gap=0.015, largest_gap=0.2)
+    assert_scores_agree(np.array(streamed), trained, mean_gap=0.015, largest_gap=0.12)
 
 
 def test_numpys_pcen_matches_trainings(scenes):

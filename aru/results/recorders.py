@@ -1,4 +1,4 @@
-"""The zone of a recorder's clock, as its other recordings show it."""
+"""What a file does not say of its recorder, and the other files do: its serial number and its zone."""
 
 import logging
 from bisect import bisect
@@ -18,6 +18,23 @@ _Witness = tuple[datetime, timedelta]
 log = logging.getLogger(__name__)
 
 
+def settle_serials(store: Store) -> None:
+    """Give a file that has no serial number the one in its recorder's other files, if they all agree."""
+    ledger, was_settled = store.ledger, False
+    serials: defaultdict[object, set[str]] = defaultdict(set)
+    for recording in ledger.recordings(with_hidden=True):
+        was_settled |= bool(recording.recorder_serial)
+        if recording.source == "file":
+            *_, key = _keys(recording)
+            serials[key].add(recording.headers.serial)
+    shared = {key: max(own) for key, own in serials.items() if len(own) == 2 and "" in own}
+    for recording in map(ledger.recording, ledger.recording_numbers() if shared or was_settled else ()):
+        serial = shared.get(next(_keys(recording)), "") if recording.source == "file" else ""
+        if serial != recording.recorder_serial:
+            settled = recording._replace(recorder_serial=serial)
+            store.amend(recording, store.deployments.place(settled, ledger.run(recording.run)))
+
+
 def settle_zones(store: Store) -> None:
     """Give each file that names no zone the one that its recorder's other files show, and say so once."""
     ledger = store.ledger
@@ -25,7 +42,7 @@ def settle_zones(store: Store) -> None:
     skipped: defaultdict[object, list[_Witness]] = defaultdict(list)
     zones_by_line = {str(row.line): row.timezone for row in store.deployments.rows}
     was_settled = False
-    for recording in ledger.recordings():
+    for recording in ledger.recordings(with_hidden=True):
         was_settled |= bool(recording.recorder_zone)
         start = parse_time(recording.headers.recorded_timestamp) if recording.source == "file" else None
         if start and start.tzinfo:
