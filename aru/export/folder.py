@@ -24,7 +24,7 @@ from aru.model.model_file import ModelFile, any_of
 from aru.resources import shipped_folder
 from aru.text import cell, one_line
 
-FPU_NOTICE = "It needs a processor with a floating-point unit, and is some 10 times slower without one."
+FPU_NOTICE = "It needs a processor with a floating-point unit, and is 10 to 20 times slower without one."
 
 _SHIPPED = shipped_folder("firmware_export")
 _FLAGS = "-O2 -fno-math-errno -ffp-contract=fast"

@@ -7,7 +7,7 @@
 #if !defined(ARU_ALLOW_SOFT_FLOAT) && \
     ((defined(__arm__) && !defined(__ARM_FP)) || (defined(__riscv) && !defined(__riscv_flen)) || \
      defined(__XTENSA_SOFT_FLOAT__) || defined(__AVR__))
-#warning "This build uses no floating-point unit, so the detector is some 10 times slower and may not keep up. Enable the FPU, or check the self-test and define ARU_ALLOW_SOFT_FLOAT."
+#warning "This build uses no floating-point unit, so the detector is 10 to 20 times slower and may not keep up. Enable the FPU, or check the self-test and define ARU_ALLOW_SOFT_FLOAT."
 #endif
 
 static void report_window(aru_state *state, aru_verdict verdict)

@@ -42,10 +42,6 @@ def as_shown(language):
     return lambda path, block: path.write_text(block(language), encoding="utf-8")
 
 
-def demo_minute(path, block):
-    write_sound(path, soundscape())
-
-
 def two_cards(path, block):
     """A Song Meter's 10 s of each hour, and two minutes of an AudioMoth."""
     for hour in range(24):
@@ -140,5 +136,5 @@ STAND_INS = {
         "aru-marks.csv": target_marks,
         "evening.wav": evening,
     },
-    "firmware.md": {"dawn.wav": demo_minute},
+    "firmware.md": {},
 }

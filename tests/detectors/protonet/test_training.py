@@ -2,18 +2,18 @@ import numpy as np
 import tensorflow as tf
 
 from aru.detectors.protonet.designs import shipped_encoder
-from aru.detectors.protonet.encoder import DETAIL, SETTING
-from aru.detectors.protonet.features import PART_WEIGHTS
-from aru.detectors.protonet.likeness import Embeddings, Similarity
+from aru.detectors.protonet.encoder import DETAIL, SETTING, Encoder
+from aru.detectors.protonet.features import PART_WEIGHTS, bands_of, running_totals, span_frames
+from aru.detectors.protonet.likeness import Embeddings, Similarity, embeddings_of
 from aru.detectors.protonet.training.network import cosines
-from aru.detectors.protonet.training.recipe import with_bank
+from aru.detectors.protonet.training.recipe import train_encoder, with_bank
 from aru.detectors.protonet.training.shipped import UNSEEN_CLASSES, training_recordings
 from aru.detectors.protonet.training.sounds import load_sounds
 from aru.labels.dcase import read_training_set
 from aru.labels.recording import LabelledRecording
 from aru.model.loading import shipped_path
 from aru.model.model_file import read_model_file
-from tests.testbed.sweeps import LOW, RISE, audacity, dcase, scene, spans, write
+from tests.testbed.sweeps import FALL, LOW, RISE, audacity, dcase, scene, spans, write
 
 
 def training_set(folder):
@@ -71,3 +71,20 @@ def test_the_encoder_is_kept_from_test_rows_and_unseen_classes(data):
     recordings = training_recordings(data)
     assert {each.split for each in recordings} == {"train"}
     assert not UNSEEN_CLASSES & {event.label for each in recordings for event in each.events or ()}
+
+
+def test_training_learns_to_tell_a_rise_from_a_fall_in_the_same_band(tmp_path):
+    def sweeps(seed):
+        return scene(12, (RISE, spans(1, 5)), (FALL, spans(6, 5)), seed=seed)
+
+    def margin(episodes):
+        """How much more like one rise the others are than the falls are, in a new recording."""
+        totals = running_totals(Encoder(train_encoder(sounds, episodes, 0)).frames_of(bands_of(sweeps(1))))
+        starts = np.array([span_frames(*span)[0] for span in spans(1, 5) + spans(6, 5)])
+        embeddings = embeddings_of(totals, starts, np.full(10, 20))
+        closeness = Similarity(embeddings.rows()[:1], embeddings.rows()[:0]).closeness(embeddings)
+        return closeness[1:5].mean() - closeness[5:].mean()
+
+    write(training_set(tmp_path) / "BV" / "a.wav", sweeps(0))
+    sounds = load_sounds(read_training_set(tmp_path))
+    assert margin(20) > 2 * margin(1) > 0
