@@ -77,11 +77,8 @@ def _plain(path: Path, file: BinaryIO, audio: AudioFormat, layout: wav.Layout) -
     gaps = triggered.find_gaps(file, path.name, layout)
     frames = layout.data_bytes // audio.frame_bytes + triggered.added_frames(gaps)
     _notice(path, frames / audio.rate_hz, layout.is_cut_short, layout.runs_on)
-    muted = triggered.muted_portions(file, layout, gaps)
-    portions, gate_label = (
-        sorted([*triggered.skipped_portions(layout, gaps), *muted]),
-        triggered.gate_label(layout),
-    )
+    muted, gate_label = triggered.muted_portions(file, layout, gaps), triggered.gate_label(layout)
+    portions = sorted([*triggered.skipped_portions(layout, gaps), *muted])
     source = Source(
         str(path), audio, blocks(), frames=frames, gaps=portions, gate_label=gate_label, muted=muted
     )

@@ -49,9 +49,8 @@ class OutputFolder:
         if not (takes_over or self.version() or self.ledger.exists() or self.run_file(1).exists()):
             for taken in *self._files, self.clips, self.runs:
                 is_empty = taken == self.clips and taken.is_dir() and not any(taken.iterdir())
-                if taken.exists() and not (
-                    is_empty or (taken == self.manifest and self._has_torn_manifest())
-                ):
+                is_torn = taken == self.manifest and self._has_torn_manifest()
+                if taken.exists() and not (is_empty or is_torn):
                     raise AruError(f"{taken} exists, and aru did not make it. Choose another --out folder.")
 
     def _has_torn_manifest(self) -> bool:

@@ -319,10 +319,9 @@ class Ledger:
     def is_path_shared(self, path: str) -> bool:
         return bool(self._db.value("SELECT count(*) > 1 FROM files WHERE path = ?", path))
 
-    def was_written_over(self, recording: Recording) -> bool:
-        """Whether other audio has since been found at its path, as after a damaged file is copied again."""
+    def latest_at(self, path: str) -> Recording | None:
         sql = "SELECT recording FROM files WHERE path = ? AND recording NOTNULL ORDER BY rowid DESC LIMIT 1"
-        return self._db.value(sql, recording.origin.path) not in (None, recording.recording)
+        return self.recording_if_any(self._db.value(sql, path) or 0)
 
     def latest_twin(self, file: FileRecord) -> FileRecord | None:
         """The file last seen that begins as this one does, and was modified in the same instant."""

@@ -45,12 +45,19 @@ class StoredRecording:
         start = parse_time(headers.recorded_timestamp)
         return (
             *(not start, -round(recording.time.heard_s, 3), flat_stretches(self.signature)),
-            *(recording.output.clips != "all", self.ledger.was_written_over(recording)),
+            *(recording.output.clips != "all", self._was_copied_again()),
             *(not (start and start.tzinfo), not headers.serial),
             *(recording.origin.audio_crc, -recording.origin.size_bytes),
             *(not self.ledger.species.any(), self.order, recording.run),
             *(*path_rank(recording.origin.path), recording.recording),
         )
+
+    def _was_copied_again(self) -> bool:
+        """Whether nearly the same sound has since replaced it at its path, so that it was the garbled one."""
+        latest = self.ledger.latest_at(self.recording.origin.path)
+        if not latest or latest.has_audio_of(self.recording):
+            return False
+        return is_garbled_copy(self.signature, self.ledger.signature(latest))
 
 
 class Overlap(NamedTuple):
