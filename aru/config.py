@@ -183,7 +183,7 @@ def read_config(path: Path | None) -> Config:
 
 
 def _from_home(path: str) -> str:
-    # Path's own would raise for a name that only starts with a tilde.
+    # Path.expanduser would raise for a file whose name merely starts with a tilde.
     return os.path.expanduser(path)  # noqa: PTH111
 
 

@@ -36,7 +36,7 @@ def load_tensorflow() -> None:
 def without_native_messages() -> Iterator[None]:
     """Silence C libraries that write to standard error and have no setting against it."""
     with _STANDARD_ERROR:
-        # In this order, a standard error that was closed is first given a file.
+        # The null device is opened first, so that it takes the place of a standard error that is closed.
         nowhere, saved = os.open(os.devnull, os.O_WRONLY), os.dup(2)
         os.dup2(nowhere, 2)
         try:

@@ -202,7 +202,7 @@ def _end_with_parent(parent: int, control_pipe: int, backlog: Backlog) -> None:
     if sys.platform == "win32":
         import _winapi
 
-        # There, an orphan keeps its dead parent's number.
+        # On Windows, a process whose parent has died still reports that parent's id.
         with suppress(OSError):
             process = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
             _winapi.WaitForSingleObject(process, _winapi.INFINITE)

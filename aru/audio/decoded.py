@@ -21,9 +21,9 @@ Item = TypeVar("Item")
 MAX_LOST_HOURS = 24
 # No playlists, with which a file could make FFmpeg open other files or addresses.
 _CONTAINERS = "aac,aiff,amr,ape,asf,au,avi,caf,flac,matroska,mov,mp3,mpegts,ogg,sox,tta,w64,wav,wv"
-# Those in which little but tags can follow the sound. A WAV's chunks are checked before it gets here.
+# Containers in which only tags follow the sound. A WAV's chunks are checked before it gets here.
 _ONLY_SOUND = ("aiff", "au", "caf", "flac", "mov", "mp3", "ogg", "w64", "wv")
-# Those that are a plain run of packets, in which zeros are never sound.
+# Containers that are a plain run of packets, in which zeros are never sound.
 _UNINDEXED = ("aac", "flac", "mp3", "ogg")
 # By FFmpeg's sample format, and then by the bits of it that are in use.
 _ENCODINGS = {

@@ -108,7 +108,7 @@ def _coded(path: Path, sound: "DecodedAudio", layout: wav.Layout | None) -> Sour
 
 
 def _described(source: Source, path: Path, guano: str, comment: str, is_edited: bool) -> Source:
-    """With what its headers and name say. Editors name themselves in the files that they write."""
+    """Add the time and metadata from its headers and name. `is_edited` is whether an editor wrote it."""
 
     def has_same_header(other: wav.Layout) -> bool:
         return header_time(other.guano, other.comment) == header
@@ -131,7 +131,7 @@ def _described(source: Source, path: Path, guano: str, comment: str, is_edited: 
 
 
 def _start_of_part(path: Path, header: datetime | None) -> Start | None:
-    """Of one that a splitter numbered after the time, as `_001`. On its own, that would be milliseconds."""
+    """The start of a split part, named TIME_001. With no other parts beside it, that is milliseconds."""
     stem, _, number = path.stem.rpartition("_")
     if not (number.isascii() and number.isdigit() and len(number) == 3 and (named := name_time(stem))):
         return None
@@ -140,14 +140,19 @@ def _start_of_part(path: Path, header: datetime | None) -> Start | None:
     parts = [path.with_stem(f"{stem}_{index:03}") for index in range(max(2, int(number)))]
     if not (parts[0].exists() and parts[1].exists()):
         return None
-    import soundfile  # Most runs never need it.
-
     first, conflict = settled_start(header, parts[0].name)
     try:
-        earlier_s = sum(soundfile.info(part).duration for part in parts[: int(number)])
-    except soundfile.LibsndfileError:
+        earlier_s = sum(map(_length_s, parts[: int(number)]))
+    except (OSError, RuntimeError):
         return Start(None, "an earlier part is missing or unreadable, so it has no time")
     return Start(first and first + timedelta(seconds=earlier_s), conflict)
+
+
+def _length_s(path: Path) -> float:
+    import soundfile  # Most runs never need it.
+
+    with path.open("rb") as file:
+        return float(soundfile.info(file).duration)
 
 
 def _name_holes(path: Path, holes: list[Portion], rate_hz: int) -> None:

@@ -17,7 +17,7 @@ Samples = NDArray[Any]
 MIN_RATE_HZ = 1_000
 MAX_RATE_HZ = 2_000_000
 MAX_CHANNELS = 1_024
-# Any faster, and a minute would not fit in a WAV's 4 GB.
+# At a higher rate of bytes, a minute would not fit in a WAV's 4 GB.
 MAX_BYTES_PER_S = 64_000_000
 _BLOCK_S = 20
 _MAX_BLOCK_SAMPLES = 2**21

@@ -16,7 +16,7 @@ from aru.audio.samples import Samples, to_floats
 _SECOND = np.dtype([("peak_frame", "<u4"), ("peak", "<u4"), ("checksum", "<u2"), ("flat", "<u2")])
 _PACKED = struct.Struct("<IIHH")
 _PEAK_SAMPLES = 16
-# A checksum of one frame in this many costs little, and no sound is short enough to escape it.
+# The checksum covers one frame in this many, which is cheap and still catches the shortest sound.
 _THINNING = 16
 # Where a cut has shifted the seconds, two in three still share their highest sample.
 _MIN_SHARED_PEAKS = 1 / 3

@@ -66,7 +66,7 @@ class Source:
     muted: Sequence[Portion] = ()
 
     def searched_for(self, label: str) -> "Source":
-        """Time that was skipped for lack of wrens was heard only as far as wrens go."""
+        """Count the time that our firmware skipped as heard, but only if it listened for this same label."""
         if label != self.gate_label:
             return self
         return replace(

@@ -64,7 +64,7 @@ class Totals:
 
     @classmethod
     def of(cls, recording: Recording, detections: Sequence[Detection], wants_clips: bool) -> Self:
-        """Of a file, without what a better one holds. With no clips, the bytes are its share of the file."""
+        """A file's totals, less what a better file holds. With no clips, the bytes are a share of it."""
         time = recording.time
         bytes_per_s, heard_s = recording.origin.size_bytes / time.duration_s, time.heard_s - time.repeated_s
         kept_s = sum(row.end_s - row.start_s for row in detections if row.clip or not wants_clips)

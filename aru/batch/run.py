@@ -67,7 +67,7 @@ class Run:
         scores = settings.scores and ScoreTable(settings.scores, waits=not settings.is_live)
         self.scores = stack.enter_context(scores) if scores else None
         if last := max(ledger.runs_with_recordings(), default=0):
-            # The check has its own words for the threshold.
+            # A different threshold is left to `check_threshold`, which has its own message.
             same = {"threshold": record["threshold"]} if check_threshold else {}
             self._mention_earlier_runs({**ledger.run(last), **same}, record)
         record = _begin_run(store, record, given)

@@ -102,8 +102,8 @@ def _raven_rows(
     name = text.cell(PurePath(recording.file).name)
     for number, box in enumerate(boxes, 1):
         span = text.seconds(box.start_s), text.seconds(box.end_s)
-        finding = f"{box.score:.6f}", text.cell(box.label)
-        yield (number, "Spectrogram 1", box.channel, *span, *edges_hz, name, *finding)
+        score_and_label = f"{box.score:.6f}", text.cell(box.label)
+        yield (number, "Spectrogram 1", box.channel, *span, *edges_hz, name, *score_and_label)
 
 
 def _tabbed(rows: Iterable[Iterable[object]]) -> bytes:

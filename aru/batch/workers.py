@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _Recipe:
-    """An `RunSetup` that can be sent to another process, which a loaded model cannot."""
+    """A `RunSetup` that can be sent to another process, which a loaded model cannot."""
 
     model: Path
     threshold: float
@@ -55,7 +55,7 @@ def stage_in_parallel(
     context = multiprocessing.get_context("spawn")
     must_stop = context.RawValue(ctypes.c_bool)
     detector = setup.detector
-    # Sent with the recipe these would fill a pipe, and a worker that died before reading would hang the run.
+    # Models go by file. They would fill a pipe, and a worker that died before reading would hang the run.
     model = OutputFolder(setup.settings.out).staging / "model.aru"
     detector.model.file.write(model, is_copy=True)
     model.with_name(_RUN_FILE).write_text(json.dumps([setup.run, setup.deployments.rows]))
@@ -85,7 +85,7 @@ def stage_in_parallel(
 
 @contextmanager
 def _holding_ctrl_c() -> Iterator[None]:
-    """A worker inherits this, so Ctrl-C cannot break in while it starts."""
+    """Block Ctrl-C for a moment. A worker inherits the block, so it cannot be interrupted as it starts."""
     if sys.platform == "win32":
         # Windows can only ignore it, so a press in this instant has to be repeated.
         ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)

@@ -226,7 +226,7 @@ class SourceWriter:
             self._clip = OpenClip.create(part, self._clip_audio, self._guano(self._row))
         if self._clip:
             if kept.is_muted:
-                # Before the silence, so that the header of a clip that is cut off never says too little.
+                # The header is updated first, so that a clip cut short never understates its muted time.
                 self._clip.update(self._guano(self._row))
             self._clip.write(kept.samples if self._clip_audio is audio else to_pcm16(kept.samples))
         if self._save and self._frames - self._synced_frames >= _SYNC_S * audio.rate_hz:

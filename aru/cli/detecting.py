@@ -148,7 +148,7 @@ def _confirm(loss: ClipLoss, yes: bool) -> None:
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         raise AruError(f"{cost} Nothing was changed. To go ahead, add --yes.")
     say(cost)
-    # Until now these have only been noted, which would leave the question waiting.
+    # The run only records these signals. At a prompt they must interrupt the wait for an answer.
     previous = {
         number: signal.signal(number, signal.default_int_handler)
         for number in (signal.SIGINT, signal.SIGTERM)

@@ -92,7 +92,7 @@ def open_display(sources: int, live: bool) -> Iterator[Display]:
 
 def with_progress(items: Sequence[_Item], doing: str) -> Iterable[_Item]:
     """Shows a bar on a terminal while the items are gone through."""
-    # Detecting into a log imports this module, and should not wait for Rich.
+    # Rich is slow to import, and a run with no terminal does not need it.
     from rich.console import Console
     from rich.progress import track
 

@@ -123,7 +123,7 @@ def detect() -> None:
 
 
 def _use_one_thread() -> None:
-    """Before NumPy loads. Detecting shares out whole files, so more threads would only cost time."""
+    """Call before NumPy loads. Workers take whole files, so NumPy's own threads would only cost time."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 

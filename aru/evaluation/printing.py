@@ -49,10 +49,14 @@ def comparison_as_text(summaries: Mapping[str, Summary], split: str) -> str:
             wanted_recall = next(iter(summaries.values())).wanted_recall
             sections.append([title, *_columns(_compared(unit, performances, wanted_recall))])
     alarms = [summary.false_alarms for summary in summaries.values()]
-    worst = {sound: max(e[sound].flagged for e in alarms if sound in e) for own in alarms for sound in own}
+    worst = {
+        sound: max(model[sound].flagged for model in alarms if sound in model)
+        for own in alarms
+        for sound in own
+    }
     if sounds := sorted(worst, key=lambda sound: -worst[sound]):
         rows = [
-            [sound, *(figure_text(e[sound].flagged) if sound in e else "-" for e in alarms)]
+            [sound, *(figure_text(model[sound].flagged) if sound in model else "-" for model in alarms)]
             for sound in sounds
         ]
         title = "False alarms: the share of windows flagged, at each model's threshold"

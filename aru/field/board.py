@@ -14,7 +14,7 @@ from aru.text import one_line
 
 _HOMES_OF_DRIVES = tuple(map(Path, ("/media", "/run/media", "/mnt", "/Volumes")))
 
-# Any other state flashes as fast as it can.
+# Seconds between the LED's blinks, by state. In any other state it flashes as fast as it can.
 _BLINK_PERIOD_S = {"recording": 2, "waiting": 10}
 _NOTIFY_S = 1
 

@@ -77,7 +77,7 @@ class Clock:
         return datetime.fromtimestamp(unix_s, UTC).astimezone(self._zone)
 
     def change(self) -> ClockChange | None:
-        """Since the last asking, if it has stepped or been verified."""
+        """How the clock has changed since the last call, if it has stepped or been verified."""
         step_s, before, was_verified = self._read_offset_s() - self.offset_s, self._witness, self.is_verified
         step_s *= abs(step_s) >= _MIN_STEP_S
         self.offset_s += step_s

@@ -200,7 +200,9 @@ def _check_earlier_output(folder: OutputFolder) -> None:
 
 def check_speed(detector: Detector, audio: AudioFormat, speech: SpeechMode = "mute") -> CheckResult:
     if speech == "mute":
-        speech_model_for(detector.model)  # Loading it is no part of the speed.
+        speech_model_for(
+            detector.model
+        )  # The model is loaded first, so that loading does not count towards its speed.
     noise = np.random.default_rng(0).integers(-(2**24), 2**24, (audio.rate_hz // 4, audio.channels), np.int32)
     source = Source("noise", replace(audio, encoding=Encoding.PCM_32), iter([noise] * 4 * _TRIAL_S))
     began_s = time.perf_counter()

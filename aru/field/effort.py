@@ -26,7 +26,7 @@ class Level:
     def add(self, mono: Floats) -> None:
         size = np.abs(mono)
         self.samples += len(mono)
-        # About the mean, or an offset would pass for sound.
+        # Measured about the mean, so that a DC offset is not taken for sound.
         self.energy += float(mono.var()) * len(mono)
         self.peak = max(self.peak, float(size.max()))
         self.clipped += int(np.count_nonzero(size >= CLIPPING_LEVEL))

@@ -34,7 +34,7 @@ class TakeSplitter:
         if not block:
             return None
         self._breaks += block.overflowed
-        # Only ever wider: silence looks like 16 bits on any device.
+        # The bit depth never shrinks, since silence looks like 16 bits on any device.
         self._encoding = max(
             self._encoding, depth_of(block.samples), key=lambda encoding: encoding.width_bytes
         )

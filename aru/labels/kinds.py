@@ -81,7 +81,7 @@ def _read(path: Path) -> dict[str, SoundKind]:
     try:
         rows = read_table(path, ["label"], ["kind"])
     except WrongTable as error:
-        # As a WrongTable, it would make the folder's label files be passed over in silence.
+        # Raised as an AruError, since a WrongTable would silently skip the folder's label files.
         raise AruError(str(error)) from error
     kinds: dict[str, SoundKind] = {}
     for row in rows:

@@ -48,7 +48,7 @@ class Mark(NamedTuple):
 
     @property
     def is_blank(self) -> bool:
-        """As against a listener who says that they are unsure."""
+        """Whether no answer was given at all. An answer of "unsure" is not blank."""
         return self.answer is None and self.row.text("hasbird", "mark").lower() not in _UNSURE
 
 

@@ -13,7 +13,7 @@ from aru.model.model_file import ModelFile
 FeatureSettings = Mapping[str, Any]
 # Their key in `ModelFile.settings`.
 FEATURE_SETTINGS = "feature_settings"
-# Among them, and open to a model of any kind.
+# The key of the resampler's name within those settings, which a model of any kind may have.
 RESAMPLING = "resampling"
 
 # The first release recorded none, and its files mean these. They must never change.

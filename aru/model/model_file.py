@@ -48,7 +48,7 @@ class ModelFile:
         return hashlib.sha256(b"".join(members[name] for name in sorted(members))).hexdigest()
 
     def write(self, path: Path, is_copy: bool = False) -> None:
-        """A working copy is written far sooner, and is a little larger."""
+        """With `is_copy` it is compressed less, which is far quicker."""
         with zipfile.ZipFile(path, "w") as archive:
             for name, content in {**self._members(), "card.md": self.card.encode()}.items():
                 # A bare ZipInfo has a fixed date, so the same model gives the same bytes.

@@ -20,8 +20,8 @@ class Operations(NamedTuple):
 
 def frame_multiply_adds(framing: Framing, bands: int = BANDS) -> int:
     points = framing.fft_samples // 2
-    # Two passes turn three points in four, at four multiplications each. So does the last, or one in two.
+    # A radix-4 pass rotates three points in four, and a radix-2 pass one in two, at four products each.
     turns = 2 * (3 * points // 4) + (3 * points // 4 if points == 256 else points // 2)
-    # Each pair of bins takes one turn and two squared magnitudes.
+    # Each pair of bins takes one rotation and two squared magnitudes.
     untangling = (points // 2 + 1) * 8
     return framing.frame_samples * (1 + bool(framing.pre_emphasis)) + 4 * turns + untangling + bands

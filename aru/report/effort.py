@@ -67,7 +67,7 @@ class StationAccount:
     _last_heard_by_day: dict[int, datetime] = field(default_factory=dict)
     _last_found_by_day: dict[int, datetime] = field(default_factory=dict)
 
-    def add_finding(self, detection: PlacedDetection) -> None:
+    def add_detection(self, detection: PlacedDetection) -> None:
         self.clip_bytes += detection.clip.size_bytes if detection.clip else 0
         if detection.label != AUDIT_LABEL:
             self.detections += 1

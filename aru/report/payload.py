@@ -104,13 +104,13 @@ def payload(season: Season, previews: Mapping[str, Preview], out: Path) -> dict[
 
 
 def _from_own_hour(detection: PlacedDetection, seconds: HourlySeconds) -> tuple[tuple[int, float], ...]:
-    """Seconds by hour, counted from the finding's own, so that most detections share a value."""
+    """Seconds by hour, counted from the detection's own, so that most detections share a value."""
     first = wall_s(detection.time) // HOUR_S if detection.time else 0
     return tuple((wall_s(hour) // HOUR_S - first, round(length_s, 3)) for hour, length_s in seconds if hour)
 
 
 def _flagged(detection: PlacedDetection) -> Hashable:
-    """Counted from the finding's start, so that most detections share a value."""
+    """Counted from the detection's start, so that most detections share a value."""
     return tuple(
         (round(a - detection.start_s, 3), round(b - detection.start_s, 3)) for a, b in detection.flagged_s
     )

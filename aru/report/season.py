@@ -67,7 +67,7 @@ def read_season(folders: Sequence[OutputFolder], notes: Notes | None = None) -> 
         activity.add(record)
         if isinstance(record, PlacedDetection):
             detections.append(record)
-            accounts[record.provenance.station].add_finding(record)
+            accounts[record.provenance.station].add_detection(record)
         else:
             accounts[record.provenance.station].add_stretch(record)
     activity.note_doubts(notes)

@@ -71,7 +71,7 @@ class AuditRows:
         self._db.execute("DELETE FROM audit_windows WHERE id = ?", window.id)
 
     def set_marks(self, marks: Mapping[str, bool | None]) -> None:
-        """They count as one new table's."""
+        """Store marks, with a new number for the table that they came from."""
         table = self._db.value("SELECT max(marks_table) + 1 FROM audit_windows")
         for key, has_bird in marks.items():
             sql = "UPDATE audit_windows SET hasbird = ?, marks_table = ? WHERE id = ?"

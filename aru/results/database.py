@@ -24,7 +24,7 @@ class DamagedLedger(Exception):
 
 
 def shows_damage(error: BaseException) -> bool:
-    """As against a disk that is full, locked or gone."""
+    """Whether the error shows a damaged ledger, and not a disk that is full, locked or gone."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     # Python gives no code for a cell that should be text and is not.
     is_garbled = isinstance(error, sqlite3.OperationalError) and not code
@@ -46,7 +46,7 @@ class Database:
             self._take_hold()
         except BaseException as error:
             self.close()
-            # A table that is missing is a plain error. So is a schema that is garbage, if it can be worded.
+            # SQLite reports a missing table, and some damage to the schema, with its generic error code.
             is_plain = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_ERROR
             if is_plain or isinstance(error, UnicodeDecodeError) or shows_damage(error):
                 raise DamagedLedger(error) from error
@@ -60,7 +60,7 @@ class Database:
         return connection
 
     def _take_hold(self) -> None:
-        # Held alone, the log needs no shared memory, which network drives lack and a pulled drive breaks.
+        # In exclusive mode, WAL needs no shared memory, which network drives lack and a pulled drive breaks.
         self.execute("PRAGMA locking_mode = EXCLUSIVE")
         self.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
         self.is_new = not self.value("SELECT count(*) FROM sqlite_master")
@@ -128,7 +128,7 @@ class Database:
         self.execute("PRAGMA journal_mode = DELETE")
 
     def close(self) -> None:
-        """A reader may go on asking, which opens the file again. So it can hold any number of ledgers."""
+        """A later query opens the file again, so a reader of many ledgers need not keep them all open."""
         if connection := self.__dict__.pop("_connection", None):
             connection.close()
 

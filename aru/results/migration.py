@@ -238,7 +238,7 @@ class TableImporter:
     def _add_detection(self, cells: Cells) -> None:
         recording, row = self.read_detection(cells)
         if "model" not in self._ledger.run(recording.run):
-            # The run's record is lost, so its rows speak for it.
+            # The run's record is lost, so its model and site are taken from its rows.
             self._ledger.name_model_of_run(recording.run, cells.get("model"), cells.get("threshold"))
             names: Any = {name: cells[name] for name in ("recorder", "site") if cells.get(name)}
             self._ledger.put(recording._replace(place=recording.place._replace(**names)))

@@ -91,7 +91,7 @@ def read_ledger(
 @contextmanager
 def _copy_of_ledger(folder: OutputFolder) -> Iterator[Path]:
     def generation() -> object:
-        """While a log keeps its header, it holds every page that has changed in the ledger."""
+        """The write-ahead log's header. If that is unchanged after copying, the copy is consistent."""
         with suppress(FileNotFoundError), folder.ledger_files[1].open("rb") as log:
             return log.read(32)
         return folder.ledger.exists() and folder.ledger.stat().st_mtime_ns

@@ -128,7 +128,7 @@ class RecordingIndex:
 
     @cached_property
     def _dated(self) -> defaultdict[object, list[_Entry]]:
-        """Only a file with no time needs these, and most seasons have none."""
+        """The dated recordings by key. Only a file with no time needs this, so it is built on demand."""
         by_key = defaultdict(list)
         for entry in {entry for entries in self._by_time.values() for entry in entries}:
             for key in entry.keys:

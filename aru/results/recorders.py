@@ -84,7 +84,7 @@ def settle_zones(store: Store) -> None:
 
 
 def _keys(recording: Recording) -> Iterator[object]:
-    """What it may be known by, from the surest."""
+    """The keys that identify its recorder, with the most reliable first."""
     if recording.headers.serial:
         yield "serial", recording.headers.serial
     prefix = name_prefix(recording.name)

@@ -87,7 +87,7 @@ class Table:
             if not (bookmark := self._write(file, self._bookmark)):
                 return False
         self._bookmark = bookmark
-        # Not at every row, which would wear a recorder's card.
+        # The bookmark is not saved at every row, since that would wear a recorder's card.
         if bookmark.size_bytes - self._saved.size_bytes > _BLOCK_BYTES:
             self.save_bookmark()
         return True

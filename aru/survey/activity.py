@@ -17,7 +17,7 @@ _MAX_STRAY_DAYS = 2
 # A dead microphone that still hisses looks just like days with no birds, so both are named.
 _BIRDLESS_ADVICE = "Listen to a recording. If the microphone was dead, exclude those days in the deployments"
 _MIN_BIRDLESS_DAYS = 2
-# Of the recorder's best day. Hiss raises a few false alarms.
+# As a share of the recorder's best day. It is not zero, since hiss raises a few false alarms.
 _BIRDLESS_SHARE = 0.02
 
 

@@ -84,7 +84,7 @@ def band_passed(samples: Floats, low_hz: float, high_hz: float) -> Floats:
 
 
 def recorded(rng: Generator, samples: Floats) -> Floats:
-    """The sound at any gain, and now and then with too much or too little of it."""
+    """The sound at a random gain, which is sometimes far too high or too low."""
     samples = samples / (np.abs(samples).max() + np.float32(1e-20))
     luck = rng.random()
     if luck < 0.04:

@@ -200,7 +200,7 @@ class SceneMixer:
         # Birds and noises have long echoes too, or an echo alone would pass for speech.
         scene = recoloured(rng, scene, near_chance=0.2, far_chance=0.2)
         luck = rng.random()
-        # A slowed sound has nothing in its top bands, which would give it away.
+        # A slowed sound has nothing in its top bands, and the network must not learn to use that.
         if luck < 0.25 and not is_low:
             return scene
         return self._over_background(rng, _isolated(rng, scene) if luck > 0.75 else scene)

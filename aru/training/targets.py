@@ -100,7 +100,7 @@ class HeldOutScores:
         lowest, for_calls = logit(self._call_scores[[0, rank - 1]])
         cheap = (logit for logit in _LOGITS if audio_kept(self._others, expit(logit)) <= CHEAP_AUDIO)
         chosen = min(for_calls, max(next(cheap, np.inf), lowest - MARGIN_LOGITS))
-        # The step under it, so that rounding cannot drop the very call that set it.
+        # Rounded down to a step, so that rounding cannot drop the call that set the threshold.
         return float(expit(_LOGITS[max(np.searchsorted(_LOGITS, chosen, "right") - 1, 0)]))
 
     def as_text(self, threshold: float, name: str) -> str:

@@ -7,7 +7,7 @@
 #include "aru_math.h"
 #include "aru_pairs.h"
 
-/* No sum of 257 x 127 x 255 for so many values overflows. Most networks' weights allow far more. */
+/* A product is at most 257 x 127 x 255, so this many never overflow a sum. Most networks' weights allow far more. */
 #define SHORT_RUN_VALUES 256
 #define UNROLLED_VALUES 8
 
@@ -107,7 +107,7 @@ void aru_run_layer(aru_network *network, int16_t *passing, int index)
     }
     network->rows[index] -= layer->row_stride;
     if (network->rows[index] == 0) return;
-    /* One move ages every column. What slides in from the next column is overwritten by the coming rows. */
+    /* One move drops the oldest rows of every column. What slides in from the next column is soon overwritten. */
     const int dropped = layer->row_stride * layer->in_channels;
     const int kept = layer->in_columns * column_values(layer) - dropped;
     aru_move(lines, lines + dropped, (size_t)kept);

@@ -6,7 +6,7 @@
 
 #include "aru_config.h"
 
-/* Output channels are computed so many at once, and padded to a multiple of it. */
+/* Output channels are computed in groups of this size, and padded to a multiple of it. */
 #define ARU_CHANNEL_GROUP 4
 #define ARU_ROW_VALUES (ARU_INPUT_COLUMNS * ARU_INPUT_CHANNELS)
 

@@ -8,7 +8,7 @@
 /* Takes the next row of the TFLite input. Returns whether that completed an `output`. */
 bool aru_predict(aru_network *network, const int8_t row[ARU_ROW_VALUES]);
 
-/* Gives it the margin before the stream. */
+/* Starts a stream, by feeding the network the rows of zeros that come before it. */
 void aru_network_start(aru_network *network);
 
 /* Takes the next row, and returns whether that completed a verdict. */

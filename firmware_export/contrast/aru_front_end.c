@@ -6,7 +6,7 @@
 
 #include "aru_math.h"
 
-/* This is lost in rounding beside one new frame. Left to fade further, it would become a slow denormal. */
+/* A weight this small is lost in rounding. If it decayed further it would become denormal, which is slow. */
 #define NEGLIGIBLE_WEIGHT (ARU_CONTRAST_SMOOTHING * FLT_EPSILON)
 
 static bool is_sounding(const float bands[ARU_BANDS])

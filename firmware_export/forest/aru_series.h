@@ -9,7 +9,7 @@ typedef struct {
     float mean, variance, skewness, kurtosis;
 } aru_moments;
 
-/* Shape means nothing under a variance of 1, and is then zero. With no values, all four are. */
+/* Skewness and kurtosis are 0 if the variance is under 1. With no values, all four moments are 0. */
 aru_moments aru_moments_of(const float *values, int count);
 
 /* The value that sorting would put at `rank`. Reorders `values`. */

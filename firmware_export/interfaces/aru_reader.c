@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* The most that is scored between two looks at the microphone. */
+/* The interrupt's count is read again after at most this many samples have been scored. */
 #define BLOCK_SAMPLES 1024
 /* A dead microphone gives one fixed value, or a last bit that flickers. */
 #define WIDEST_FLICKER 2
@@ -50,7 +50,8 @@ static uint32_t arrived_in(const aru_reader *reader, uint32_t buffer)
     return buffer < reader->filled_buffers ? reader->buffer_samples : 0;
 }
 
-/* Returns whether anything was waiting. A buffer that has its fate may have been muted, so it is missed. */
+/* Scores the next block, and returns whether there was one. A block that has been overwritten, or already
+ * handed to the caller (and so perhaps muted), is passed over as unheard. */
 static bool hear_block(aru_reader *reader)
 {
     const uint32_t buffer = reader->heard_buffers, waiting = arrived_in(reader, buffer) - reader->hearing_samples;
@@ -66,7 +67,7 @@ static bool hear_block(aru_reader *reader)
     return count > 0;
 }
 
-/* Catches up with the microphone, but gives way to the card once the ring's last eighth is filling. */
+/* Scores all that has arrived, but stops so that the caller can write once seven eighths of the ring are full. */
 static void hear(aru_reader *reader)
 {
     const uint32_t spare_samples = reader->buffers * reader->buffer_samples / ARU_RING_BUFFERS;
@@ -86,7 +87,7 @@ static bool ask(aru_reader *reader, aru_answer *answer)
     return aru_ring_answer(&reader->gate, reader->filled_buffers, answer);
 }
 
-/* A live microphone shows itself within a few samples. */
+/* Whether the microphone was working. If it was, the loop ends within a few samples. */
 static bool has_signal(const aru_reader *reader, uint32_t buffer)
 {
     const int16_t *samples = samples_of(reader, buffer);
@@ -113,7 +114,7 @@ bool aru_reader_next(aru_reader *reader, aru_buffer *buffer)
     const uint32_t oldest = reader->done_buffers++;
     const bool is_live = has_signal(reader, oldest), should_write = answer.should_write && is_live;
     *buffer = (aru_buffer){.fate = is_live && !should_write ? ARU_SKIP : ARU_LOST, .count = arrived_in(reader, oldest)};
-    /* The spare samples are the time in which to mute it. Later, that would erase new sound. */
+    /* Muting takes time. If the interrupt reached this buffer meanwhile, it would erase new sound. */
     if (should_write && is_safe(reader, oldest, BLOCK_SAMPLES)) {
         int16_t *samples = samples_of(reader, oldest);
         const size_t muted_count = answer.speech_end - answer.speech_start;

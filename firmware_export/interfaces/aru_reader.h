@@ -15,7 +15,7 @@ typedef enum {
     ARU_WRITE,    /* write the samples, in which speech is already muted */
     ARU_SKIP,     /* they were heard, and hold nothing to keep */
     ARU_LOST,     /* they were overwritten, or the microphone was dead, so log their time as lost */
-    ARU_TAKE_BACK /* it overwrote the buffer that you were just writing, so remove that and log it as lost */
+    ARU_TAKE_BACK /* the buffer that you were just writing was overwritten, so remove it and log it as lost */
 } aru_fate;
 
 typedef struct {
@@ -32,9 +32,9 @@ typedef struct {
     int16_t *ring;
     const volatile uint32_t *arrived_samples;
     uint32_t buffers, buffer_samples, counted_samples;
-    /* Places in the stream: of the microphone, of the gate, and of the oldest buffer that has no fate. */
+    /* How far into the stream the microphone has filled, the gate has scored, and the caller has been answered. */
     uint32_t filled_buffers, filling_samples, heard_buffers, hearing_samples, done_buffers;
-    size_t written_count; /* of the buffer before that, while it is being written */
+    size_t written_count; /* samples in the buffer that the caller is writing, or 0 */
     bool is_gated, has_stopped;
 } aru_reader;
 

@@ -1,6 +1,6 @@
 #include "aru_ring.h"
 
-/* With its padding and the detector's delay, so long a buffer still lies among the 32 remembered windows. */
+/* The longest buffer that, with its padding and the detector's delay, fits in the 32 remembered windows. */
 #define MAX_BUFFER_S 4
 
 static uint32_t hop_samples(const aru_ring_gate *gate) { return ARU_HOP_SAMPLES_AT(gate->rate_hz); }
@@ -64,7 +64,7 @@ static aru_answer read_windows(const aru_ring_gate *gate, uint64_t buffer_start,
     for (uint64_t next = gate->next_window_start; next > 0; next -= (uint64_t)hop, bit <<= 1) {
         const int64_t start = (int64_t)(next - buffer_start) - hop, end = start + 2 * hop;
         if (end + padding <= 0) break;
-        if (bit == 0) { /* it was asked so late that the rest are forgotten */
+        if (bit == 0) { /* the caller asked so late that the older windows are no longer remembered */
             answer.is_unheard = true;
             break;
         }

@@ -6,7 +6,7 @@
 #define WINDOWS (ARU_TEST_S * ARU_HOPS_PER_S - 1)
 /* Rounding moves an int8 network's output by a step or two. A wrong build moves it much further. */
 #define MAX_DIFFERENCE 0.25f
-/* Scores nearer than this to 0 or 1 tell little apart. */
+/* Scores are held this far from 0 and 1, where a tiny change would be a huge one in log odds. */
 #define MARGIN 0.002f
 
 typedef struct {

@@ -9,8 +9,8 @@
 #include "aru_scorer.h"
 #include "aru_segmenter.h"
 
-/* A model that has no output for speech can have a second detector beside it, which is this library again
- * under other names. */
+/* A model that has no output for speech can have a second detector beside it. That is a second copy of this
+ * library, with other names for its symbols. */
 #if ARU_HAS_VOICE_DETECTOR
 #include "aru_voice.h"
 #define ARU_SECOND_LAG_SAMPLES ARU_VOICE_MODEL_LAG_SAMPLES
@@ -22,7 +22,7 @@
 extern "C" {
 #endif
 
-/* Windows start so many samples apart, and are twice as long. */
+/* A hop is the step from one window to the next. A window is two hops long. */
 #define ARU_HOP_SAMPLES_AT(rate_hz) ((rate_hz) / ARU_HOPS_PER_S)
 
 /* How far past a window's end the model must hear to score it, at 16 kHz. */

@@ -43,7 +43,7 @@ ARU_INLINE int32_t aru_round(float x)
 #endif
 }
 
-/* Of at least one value. */
+/* `count` must be at least 1. */
 ARU_INLINE float aru_sum(const float *values, int count)
 {
     const float *end = values + count;
@@ -52,7 +52,7 @@ ARU_INLINE float aru_sum(const float *values, int count)
     return sum;
 }
 
-/* Of a positive, normal number: its exponent, and the series of 2 atanh for a mantissa around 1. */
+/* x must be positive and normal. The logarithm is its exponent's, plus the series of 2 atanh for its mantissa. */
 ARU_INLINE float aru_log(float x)
 {
     const uint32_t root_half_bits = 0x3F3504F3, one_bits = 0x3F800000;

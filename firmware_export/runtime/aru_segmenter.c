@@ -39,7 +39,7 @@ static bool can_cut(const aru_segmenter *segmenter, uint64_t start, uint64_t hea
     return is_kept_on && start + ARU_HOPS_PER_S * segmenter->hop_samples <= heard_samples;
 }
 
-/* Takes in a window, and returns the highest score in reach. */
+/* Takes in a window, and returns the highest score of those whose padding reaches the hop being decided. */
 static float slide(aru_segmenter *segmenter, float score)
 {
     if (segmenter->windows_in_reach < ARU_REACH_WINDOWS) segmenter->windows_in_reach++;

@@ -5,7 +5,7 @@
 #include "aru_config.h"
 #include "aru_event.h"
 
-/* So many windows, with their padding, cover one hop. */
+/* How many windows, with their padding, cover one hop. */
 #define ARU_REACH_WINDOWS (2 + 2 * ARU_PADDING_HOPS)
 
 /* All zeros at the start of a stream, but for `hop_samples`. */

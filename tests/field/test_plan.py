@@ -53,7 +53,8 @@ def test_the_sums_are_those_that_were_worked_by_hand(plan):
 
 def test_a_gate_that_keeps_most_costs_an_audiomoth_power(plan):
     table, text = plan(*assuming(kept_share=0.9), config="[microphone]\nrate_hz = 32000")
-    assert numbers(table["Battery, a day"])[2:] == [240, 251] and "10% less storage and 5% more power" in text
+    # 24 h at 10 mA, or at 10 * 0.9 + 8.2 * 0.1 + 0.72.
+    assert numbers(table["Battery, a day"])[2:] == [240, 253] and "10% less storage and 5% more power" in text
     assert "Days of card" not in table and "Days of battery" not in table
 
 

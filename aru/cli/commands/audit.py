@@ -14,7 +14,7 @@ from aru.survey.audit.folder import AuditFolder, open_audit
 from aru.survey.audit.printing import advice, audit_as_json, audit_as_text, draw_audit
 from aru.text import one_line
 
-# Over ten hours of marking.
+# More than this would take over ten hours to mark.
 _MAX_CLIPS = 10_000
 _DRAWING, _ESTIMATING = "First, draw seconds to listen to", "Then, estimate from your marks"
 

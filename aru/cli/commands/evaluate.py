@@ -177,7 +177,7 @@ def _sought(targets: Sequence[str]) -> str:
 
 
 def _by_name(given: dict[str, Detector]) -> dict[str, Detector]:
-    """By the models' own names, unless two share one."""
+    """Key the detectors by their models' own names, unless two share one."""
     named = {detector.model.file.name: detector for detector in given.values()}
     return named if len(named) == len(given) else given
 
@@ -197,9 +197,10 @@ def _show_marks(
     """The marks give the precision. Any clips are also scored again, to show what each model would flag."""
     flagged = {
         name: count_flagged(
-            _score(e, about_targets(clips, e.model.file.targets, False, _CHOOSE_LABEL)), e.threshold
+            _score(detector, about_targets(clips, detector.model.file.targets, False, _CHOOSE_LABEL)),
+            detector.threshold,
         )
-        for name, e in detectors.items()
+        for name, detector in detectors.items()
         if clips
     }
     if not json:

@@ -16,9 +16,9 @@ from aru.model.operations import (
 )
 
 _BAND_OPERATIONS = {
-    # Both exponentials' limits, the ceiling and the top of int8.
+    # Comparisons for each band: the limits of both exponentials, the ceiling, and the top of int8.
     "pcen": Operations(6, PCEN_MULTIPLY_ADDS),
-    # Both limits of both channels.
+    # Comparisons for each band: the lower and upper limit of each channel.
     "contrast": Operations(4, CONTRAST_MULTIPLY_ADDS),
 }
 

@@ -24,7 +24,7 @@ from aru.model.feature_settings import (
 from aru.model.model_file import ModelFile
 from aru.model.spectrogram import BAND_EDGE_BINS, Framing, SpectrumStream, band_power
 
-# Shares out the cost of NumPy's calls, and still fits in a cache.
+# Large enough to spread the overhead of NumPy's calls, and small enough to fit in the processor's cache.
 _HOPS_AT_ONCE = 4
 FFT_SIZES = (256, 512)
 # Files from before 0.3.0 do not record these.

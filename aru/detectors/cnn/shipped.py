@@ -31,7 +31,7 @@ SCENES = 128_000
 TEACHER_STEPS, TEACHER_RATE = 4_000, 3e-3
 # Hard-negative mining: fine-tune at a low rate on some of the scenes, and the idle ones that score highest.
 MINING_SCENES, IDLE_SCENES, HARD_SCENES, MINING_STEPS, MINING_RATE = 48_000, 24_000, 2_400, 1_500, 6e-4
-# The logit that those are taught. Any lower would cost faint birds.
+# The target logit for those hard negatives. A lower one would also lose faint birds.
 IDLE_LOGIT = -4.5
 BANK_SPEECH_SCENES, BANK_OTHER_SCENES = 380, 700
 

@@ -9,11 +9,11 @@ from aru.detectors.forest.trees import read_trees
 from aru.model.operations import LOGARITHM, Operations, frame_multiply_adds
 from aru.model.spectrogram import BANDS
 
-# Hoare's selection of a quartile, on average.
+# The mean number of comparisons that quickselect needs for a quartile.
 _SELECTING_COMPARISONS_PER_VALUE = 3
-# Over the floor, group peak, ridge, loudest level, width, and low or high peak.
+# Comparisons for each band: floor, group peak, ridge, loudest level, width, and low or high peak.
 _COMPARISONS_PER_LEVEL = 6
-# Smoothing, ridge and width.
+# Multiply-adds for each band: smoothing, ridge and width.
 _MULTIPLY_ADDS_PER_LEVEL = 3
 
 

@@ -10,7 +10,7 @@ from aru.model.spectrogram import BANDS, SpectrumStream, band_power
 NAMES = amps.NAMES + relative.NAMES
 FOREST_HOP_FRAMES = amps.FRAMING.frames_per_hop
 WINDOW_FRAMES = 2 * FOREST_HOP_FRAMES
-# These share out the cost of NumPy's calls, and still fit in a cache.
+# Large enough to spread the overhead of NumPy's calls, and small enough to fit in the processor's cache.
 _HOPS_AT_ONCE, _WINDOWS_AT_ONCE = 5, 20
 SETTINGS = {
     **spectrogram_settings(amps.FRAMING),

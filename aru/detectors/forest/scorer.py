@@ -14,7 +14,7 @@ from aru.model.model_file import ModelFile
 
 MAX_DEPTH = 8
 LEVELS = 255
-# A setting: the score lies so many times further from a half than the mean vote does.
+# A model's setting: the gain by which the mean vote's distance from 0.5 is stretched into a score.
 STRETCH = "vote_stretch"
 
 

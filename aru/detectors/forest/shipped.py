@@ -18,9 +18,9 @@ from aru.training.scenes import SceneMixer, span_truth
 from aru.training.stage_cache import SavedArrays, Stage, StageCache
 
 SCENES = 24_000
-# Timed recordings also count so many times as they are, since theirs are the only exact labels.
+# Timed recordings are also added unmixed this many times, since only their labels are exact.
 TIMED_REPEATS = 8
-# So many windows of noise are also drawn as they are. Scenes alone leave too much of real noise flagged.
+# This many windows of noise are also added unmixed. With scenes alone, too much real noise is flagged.
 NOISE_WINDOWS = 6_000
 # While votes are refitted, their mean spans this many logits.
 _LOGIT_SPAN = 32

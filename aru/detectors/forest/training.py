@@ -65,7 +65,7 @@ def fit_forest(features: Floats, truth: Truth, seed: int) -> ModelFile:
         random_state=seed,
         n_jobs=-1,
     )
-    # Shallow trees all make the same mistakes, so each round attends to what the forest still gets wrong.
+    # Shallow trees all make the same mistakes, so each round gives more weight to the forest's errors.
     weights, votes = np.ones(len(truth)), np.zeros(len(truth))
     for done in counting("Growing trees, in rounds", TREES // TREES_PER_ROUND):
         trees = (done + 1) * TREES_PER_ROUND

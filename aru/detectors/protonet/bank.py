@@ -22,7 +22,7 @@ SOUND_FRAMES = 12 * ROW_FRAMES
 BANK_ARRAYS = ("bank", "bank_steps")
 EVEN_FALSE_CALLS_PER_HOUR = 100
 _LOG_ODDS_PER_LOG_RARITY = log(3) / log(10)
-# So many of the bank's closest matches show how quickly closer ones become rare.
+# This many of the bank's closest matches are used to fit the tail of the distribution of closeness.
 _MATCHES = 60
 _MIN_SPREAD = 0.04
 _ROWS_AT_ONCE = 20 * SOUND_FRAMES // ROW_FRAMES
@@ -50,13 +50,13 @@ def false_calls_per_hour(score: float) -> float:
 def bank_arrays(rows: Floats) -> dict[str, NDArray[Any]]:
     halves = np.split(rows, [ROW_WIDTH - SETTING.width], axis=1)
     steps = np.concatenate([np.full(half.shape[1], _STEP_SHARE * half.std()) for half in halves])
-    # Value by value, neighbours are alike and so pack well.
+    # Transposed, neighbouring numbers are alike, and so compress well.
     codes = np.rint(rows / steps).clip(-127, 127).astype(np.int8).T.copy()
     return {"bank": codes, "bank_steps": steps.astype(np.float32)}
 
 
 def calibrate(arrays: Mapping[str, NDArray[Any]], likeness: Similarity, lengths: Frames) -> Calibration:
-    """Against the bank in a model file's arrays."""
+    """Fit a target's scale of scores to its closest matches in the bank, which `arrays` hold."""
     rows = arrays["bank"].T
     # Each of the bank's sounds is short. For longer calls it stands for a sound as long as they are.
     slowing = max(1.0, lengths.min() / (SOUND_FRAMES / 2))

@@ -25,7 +25,7 @@ from aru.detectors.protonet.target import (
 from aru.errors import AruError
 from aru.model.model_file import ModelFile
 
-# Of each target. Every one that is kept slows the search a little.
+# The limits for each target, since every stored sound slows the search a little.
 MAX_EXAMPLES, MAX_IGNORED = 200, 200
 _IGNORED_PER_SPAN = 8
 
@@ -135,7 +135,7 @@ def _most_alike(sounds: Sequence[EmbeddedSound], examples: Sequence[EmbeddedSoun
 
 def _model_file(name: str, encoder: Encoder, targets: Sequence[EnrolledTarget]) -> ModelFile:
     checks = list(map(held_out, targets))
-    # What is dropped is gone, so the target that needs the lowest threshold has its way.
+    # Dropped audio is gone for good, so the model takes the lowest threshold that any target needs.
     threshold = min(map(default_threshold, checks))
     lows_hz, highs_hz = zip(*(band_hz(target.band_weights) for target in targets), strict=True)
     arrays = {key: encoder.file.arrays[key] for key in BANK_ARRAYS}

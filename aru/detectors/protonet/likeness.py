@@ -117,12 +117,12 @@ def _as_columns(rows: Floats) -> list[Floats]:
 
 
 def _closeness(cosines: Floats) -> Floats:
-    """A cosine stops at 1. This has no such end, so its rare values can thin out evenly."""
+    """-log(1 - cosine). Unlike a cosine it has no upper bound, so an exponential tail can be fitted to it."""
     return np.asarray(-np.log(np.maximum(1 - cosines, 1e-3)))
 
 
 def _weights_of(examples: Floats) -> Floats:
-    """A group of bands counts as it is strong in the examples: the encoder is trained to make it so."""
+    """Weight each group of bands by its strength in the examples, as the encoder's training does."""
     mean = examples.mean(axis=0)
     thirds = mean[_DETAILS].reshape(-1, DETAIL.groups, DETAIL.channels)[1:-1]
     whole = mean[_SETTING].reshape(1, SETTING.groups, SETTING.channels)

@@ -109,7 +109,7 @@ class Search:
             target = self._targets[index]
             doubt = target.doubt(totals, first - origin, end - origin)
             overlaps = (firsts < end) & (ends > first) | (np.abs(firsts - first) < target.min_period_frames)
-            # A call in doubt may be another target's, and so makes way for it.
+            # A call that is like a sound to ignore may be another target's, so it suppresses only its own.
             clashes = overlaps & (targets == index if doubt else self._are_rivals[index][targets])
             is_open &= ~clashes
             if end <= final_until:

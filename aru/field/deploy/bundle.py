@@ -117,7 +117,7 @@ def _copy_model(config_path: Path, model: Path, folder: Path) -> None:
 
 
 def _checksums(folder: Path) -> bytes:
-    """Not of the config, which may be edited for each site."""
+    """Checksums of every file but the config, which may be edited for each site."""
     paths = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     lines = (
         f"{hashlib.sha256((folder / path).read_bytes()).hexdigest()}  {path.as_posix()}\n"

@@ -129,7 +129,7 @@ _WHEEL = "Wheel-Version: 1.0\nGenerator: aru\nRoot-Is-Purelib: true\nTag: py3-no
 
 
 def requirements() -> list[str]:
-    """With pip, which the board may lack."""
+    """The Python packages to install. They include pip, which the board may lack."""
     # A checkout, which has its models outside the package, may be newer than its installed metadata.
     if not (package := Path(aru.__file__).parent).joinpath("models").is_dir():
         project = tomllib.loads(package.with_name("pyproject.toml").read_text(encoding="utf-8"))["project"]

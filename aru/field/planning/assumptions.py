@@ -22,7 +22,7 @@ _BYTES = {
 }
 _WATT_HOURS = {"wh": 1, "kwh": 1_000}
 _AMP_HOURS = {"mah": 0.001, "ah": 1}
-# Nobody gives these to three decimals, so 20.000 of them are twenty thousand.
+# Nobody gives these units to three decimals, so the point in "20.000 mAh" marks thousands.
 _SMALL_UNITS = ("mah", "m", "mb", "mo", "mib")
 _CARD_ADVICE = "Give the size on its label, such as 128GB or 64GiB."
 _BATTERY_ADVICE = (

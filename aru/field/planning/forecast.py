@@ -96,7 +96,7 @@ def _audiomoth_use(config: Config, figures: dict[str, float], is_gated: bool) ->
     return size_bytes, hours * awake_ma + (24 - hours) * figures["moth_sleep_ma"]
 
 
-# Any less is within the doubt of the figures.
+# A smaller gain is within the uncertainty of the figures.
 _NOTABLE_SHARE = 0.005
 
 

@@ -31,7 +31,7 @@ class SiteTrial(NamedTuple):
     clip_s: float | None
     microphone_bytes_per_s: float | None
     flac_share: float | None
-    # Of the 24, those in which the schedule listens and the trial heard nothing.
+    # The hours of the day in which the schedule listens and the trial heard nothing.
     untried_hours: int
     # The model and threshold that each recording was scored with.
     gates: list[tuple[str, float]]

@@ -11,7 +11,7 @@ from aru.studies.fewshot.patches import Classifier, learn_and_search
 from aru.studies.fewshot.postprocessing import FrameVerdicts
 
 _TREES = 60
-# With so few patches one pixel splits them all, so each tree is shown only some.
+# With so few patches, any one pixel can split them, so each tree is given only some of the pixels.
 _SETTINGS = {"objective": "binary:logistic", "max_depth": 3, "colsample_bytree": 0.2, "min_child_weight": 0.1}
 
 

@@ -15,7 +15,7 @@ from aru.studies.fewshot.postprocessing import FrameVerdicts
 
 _BLOCKS, _CHANNELS = 4, 16
 _EPISODES = 40
-# Of each class, in an episode: half support, half queries.
+# The patches of each class in an episode. Half are the support set, and half the queries.
 _DRAWN = 10
 _PATCHES = tf.TensorSpec((None, None, BANDS))
 

@@ -123,13 +123,19 @@ def estimate(ledger: Ledger, scope: AuditScope) -> Audit:
         windows = read_windows(ledger, recording, earlier)
         samples: list[_Sample] = []
         for positions, covered_by in windows.parts(earlier):
-            chances = sum((chances_of(e) * marked_shares[e.draw] for e in covered_by), np.zeros(STRATA))
+            chances = sum(
+                (chances_of(cover) * marked_shares[cover.draw] for cover in covered_by), np.zeros(STRATA)
+            )
             if not chances.any():
                 unsampled.append(recording.file)
                 continue
             samples = [overall, by_site[deployments.site_of(recording)]]
             strata = windows.strata[positions]
-            marks = [e for e in by_recording[recording.id] if positions.start <= e.position < positions.stop]
+            marks = [
+                mark
+                for mark in by_recording[recording.id]
+                if positions.start <= mark.position < positions.stop
+            ]
             # Time that has been left out since the draw takes its marks with it.
             marks = [mark for mark in marks if windows.strata[mark.position] != UNHEARD]
             for sample in samples:

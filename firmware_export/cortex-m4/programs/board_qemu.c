@@ -21,7 +21,7 @@ static wav_input microphone;
 static int16_t (*dma_halves)[BOARD_BLOCK_SAMPLES];
 static void (*on_dma_block)(const int16_t *half);
 static volatile bool is_recording;
-/* The clock: it goes on when the audio has ended. */
+/* The emulated clock, which keeps counting after the audio has ended. */
 static volatile uint32_t elapsed_blocks;
 
 static FILE *card;

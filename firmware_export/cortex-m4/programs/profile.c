@@ -85,7 +85,7 @@ static void finish(void)
     read_ring();
 }
 
-/* Makes a call on a freshly painted stack, and returns its ticks. */
+/* Fills the stack with a pattern that shows how deep the call goes, makes the call, and returns its ticks. */
 __attribute__((noipa)) static uint32_t measure(void (*call)(void))
 {
     volatile uint32_t *top, *word;

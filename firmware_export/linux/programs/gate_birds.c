@@ -3,7 +3,7 @@
 #include "aru_math.h"
 #include "wav.h"
 
-/* As many as one channel can be ahead of the next, which it is as the stream ends. */
+/* The most windows by which one channel can be ahead of the next, as happens when the stream ends. */
 #define WINDOWS (ARU_PREROLL_SAMPLES / ARU_HOP_SAMPLES + 3)
 
 static aru_state detectors[WAV_MAX_CHANNELS];

@@ -28,7 +28,7 @@ void effort_start(unsigned channels, unsigned only_channel)
 
 static void end_hop(void)
 {
-    /* A last scrap is too short to be called dead by itself. */
+    /* The stream's last, partial half second is too short to be called dead by itself. */
     bool is_live = hop_frames < ARU_HOP_SAMPLES / 10 && !dead_frames;
     for (unsigned each = first; each <= last; each++) is_live |= highest[each] - lowest[each] > WIDEST_FLICKER;
     const bool was_warned = dead_frames >= WARN_AFTER_FRAMES;

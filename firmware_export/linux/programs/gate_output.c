@@ -13,7 +13,7 @@
 
 #define TABLE "detections.csv"
 #define DRAFT TABLE ".draft"
-/* All that the first release wrote. */
+/* The columns that 0.1.0 wrote. */
 #define FIRST_COLUMNS "file,start_s,end_s,timestamp,label,score,clip,model,threshold"
 #define HEADER FIRST_COLUMNS ",muted_s\n"
 #define UNKNOWN_BYTES UINT32_MAX
@@ -51,7 +51,7 @@ static void add_muted_column(FILE *table)
     check(!ferror(table) && !ferror(draft), DRAFT);
     output_save(draft, DRAFT);
     check(!fclose(draft) && !rename(DRAFT, TABLE), TABLE);
-    /* Or a power cut could bring the old table back, without the rows that follow. */
+    /* Without this sync, a power cut could bring the old table back, and lose the rows that follow. */
     const int folder = open(".", O_RDONLY);
     fsync(folder);
     close(folder);
@@ -129,7 +129,7 @@ static void write_header(gate_output *output, uint32_t data_bytes)
 
 static double seconds(uint64_t samples) { return (double)samples / ARU_SAMPLE_RATE_HZ; }
 
-/* Six at most, and no needless zeros. */
+/* How many decimals to print: six at most, with no trailing zeros. */
 static int decimals_of(double time_s)
 {
     char text[32];

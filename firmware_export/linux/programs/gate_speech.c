@@ -2,7 +2,7 @@
 
 #include "wav.h"
 
-/* From the oldest that may yet be kept, to the newest that a window covers. */
+/* The hops from the oldest that may yet be kept to the newest that a window covers. */
 #define HOPS (ARU_PREROLL_SAMPLES / ARU_HOP_SAMPLES + 3)
 
 static aru_state listeners[WAV_MAX_CHANNELS];

@@ -7,11 +7,11 @@
 /* `only_channel` is as for birds_start. */
 void speech_start(unsigned channels, unsigned only_channel);
 
-/* Call each before its namesake in gate_birds.h, so that a hop has been heard by the time that it is kept. */
+/* Call these before birds_push and birds_finish, so that a hop has been checked for speech when it is kept. */
 void speech_push(unsigned channel, const int16_t *samples, size_t count);
 void speech_finish(void);
 
-/* Of an ARU_KEEP. */
+/* Whether the samples of an ARU_KEEP event hold speech. */
 bool speech_is_in(const aru_event *kept);
 
 #endif

@@ -49,12 +49,12 @@ def weights_and_inputs(cnn, scenes):
     return weights, np.array(FixedFrontEnd(cnn.features, cnn.file.arrays)(log_bands))
 
 
-def assert_int8_scores_as_float(cnn, scenes):
+def assert_int8_scores_as_float(cnn, scenes, largest_gap=0.12):
     weights, inputs = weights_and_inputs(cnn, scenes)
     trained = 1 / (1 + np.exp(-np.array(restore(weights)(inputs))[:, :, 0, 0]))
     assert np.ptp(trained) > 0.8
     streamed = [[window.score for window in score(cnn, scene.samples, 16_000)] for scene in scenes]
-    assert_scores_agree(np.array(streamed), trained, mean_gap=0.015, largest_gap=0.12)
+    assert_scores_agree(np.array(streamed), trained, mean_gap=0.015, largest_gap=largest_gap)
 
 
 def test_numpys_pcen_matches_trainings(scenes):
@@ -65,7 +65,8 @@ def test_numpys_pcen_matches_trainings(scenes):
 
 
 def test_the_streamed_int8_model_scores_as_the_float_one_did_in_training(cnn, scenes):
-    assert_int8_scores_as_float(cnn, scenes)
+    # The last layers of `cnn` are rounded in steps up to four times as coarse as those of `cnn-micro`.
+    assert_int8_scores_as_float(cnn, scenes, largest_gap=0.2 if cnn.file.name == "cnn" else 0.12)
 
 
 def test_the_shipped_network_is_all_integers_and_as_its_recipe_says(cnn):

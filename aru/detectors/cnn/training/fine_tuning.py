@@ -89,7 +89,7 @@ class FineTuning:
         count = round(steps * goal.songs_per_step)
         (songs,) = band_examples([bank.features], song_scenes(rng, count), count)
         scenes = joined([bank, songs, overlaid(bank, bank, round(steps * goal.pairs_per_step), rng)])
-        # The old scores alone teach these. Their labels would only move the model away from those.
+        # These scenes are learned by distillation alone, since labels would pull away from the old scores.
         scenes.truth[:] = UNSURE
         return self._rehearsal.taught(scenes, birds_too=True)
 

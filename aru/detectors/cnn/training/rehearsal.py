@@ -52,7 +52,7 @@ class Rehearsal:
     def around(self, own: BandExamples, overlays: int, rng: Generator) -> BandExamples:
         """A user's scenes, and more in which the bank's are heard over them.
 
-        Nobody has said that their recordings are free of speech, so the teacher alone speaks for that.
+        The user has not labelled speech, so that output learns only from the teacher's scores.
         """
         truth = own.truth.copy()
         truth[:, 1] = UNSURE

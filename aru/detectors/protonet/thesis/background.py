@@ -17,7 +17,7 @@ _HARDEST, _USUAL = 48, 48
 # A segment that shares more than this with a call is not clear of it.
 _MAX_OVERLAP = 0.25
 _BATCH_SEGMENTS = 1024
-# Of the frame model.
+# The L2 penalty of the frame model.
 _PENALTY = 1e-3
 _NEWTON_STEPS = 5
 _MAX_FRAMES = 400
@@ -39,7 +39,7 @@ class Background:
     heard: EmbeddedExcerpt
     starts: Frames
     lengths: Frames
-    # To the target before it has learned any background.
+    # The likeness to the target, before that has learned any background.
     likeness: Floats
     lookalikes: int = 0
 

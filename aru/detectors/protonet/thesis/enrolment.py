@@ -55,7 +55,7 @@ class HeldOutExample:
     source: str
     start_s: float
     end_s: float
-    # By a detector made from the other examples; None if there are none.
+    # Each example's score from a detector made of the others. None if it is the only one.
     held_out_score: float | None
 
 
@@ -65,7 +65,7 @@ class ThesisEnrolment:
     examples: list[HeldOutExample]
     # Unmarked sounds as like the target as its examples are, which were not taken for background.
     lookalikes: int
-    # The highest in the recordings to ignore.
+    # The highest score in the recordings to ignore.
     ignored_score: float | None
 
 

@@ -139,7 +139,7 @@ class Mixer:
         power *= 10 ** ((tone_db - tone_db[band] + prominence_db - call.prominence_db) / 10)
         if rng.random() < 0.5:
             power += _echo(rng, power)
-        # A lively background would bury a faint call.
+        # A busy background would mask a faint call.
         is_steady = prominence_db < 19 or rng.random() < 0.6
         power += _excerpt(rng, self._steady if is_steady else self._lively, len(power))
         if rng.random() < 0.25:

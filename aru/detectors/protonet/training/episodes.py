@@ -18,7 +18,7 @@ WAYS, EXAMPLES, BACKGROUNDS = 32, 3, 8
 
 
 class _Size(NamedTuple):
-    """An episode holds calls of like length, so that length gives no voice away."""
+    """An episode holds calls of similar length, so that the network cannot tell them apart by that."""
 
     shortest: int
     longest: int
@@ -39,7 +39,7 @@ class Episode(NamedTuple):
     # (example, part, frame): averages embedded frames into each call's parts, and into a mistimed call's.
     pooling: Floats
     mistimed_pooling: Floats
-    # A voice may be drawn twice, and must not then be taught apart from itself.
+    # A voice may be drawn twice in an episode, and must not then count as its own negative.
     voices: NDArray[np.int32]
 
 

@@ -13,10 +13,10 @@ from aru.model.spectrogram import BANDS
 
 _DETAIL_CONTEXT_FRAMES = 5
 _CALLS = WAYS * EXAMPLES
-# (call, example): whether they are two calls of one way.
+# (call, example): whether they are two calls of one class, and so a positive pair.
 _WAY = np.arange(_CALLS + BACKGROUNDS) // EXAMPLES
 _ARE_MATES = (_WAY[:_CALLS, None] == _WAY) & ~np.eye(_CALLS, len(_WAY), dtype=bool)
-# Cosines differ too little for a softmax.
+# Inverse temperatures, since cosines alone differ too little for a softmax.
 _SHARPNESS, _JOINT_SHARPNESS = 14.0, 18.0
 _SETTING_WEIGHT, _DETAIL_WEIGHT = 0.7, 0.4
 # Far under any cosine, so that a softmax passes it over.
@@ -68,7 +68,7 @@ def episode_loss(
     setting, mistimed_setting = (cosines(settings[0][:_CALLS], setting) for setting in settings)
 
     def loss(likeness: tf.Tensor, mistimed: list[tf.Tensor], sharpness: float) -> tf.Tensor:
-        # A mate that is mistimed counts against it too, which is what sharpens onsets.
+        # A positive with wrong edges is a negative too, which teaches the network where calls begin.
         others = [tf.where(voices[:_CALLS, None] == voices, _LEFT_OUT, likeness)]
         others += [tf.where(_ARE_MATES, embedding, _LEFT_OUT) for embedding in mistimed]
         rivalry = tf.reduce_logsumexp(sharpness * tf.concat(others, axis=1), axis=1, keepdims=True)
