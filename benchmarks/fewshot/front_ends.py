@@ -19,7 +19,7 @@ from aru.labels.collection import read_labelled
 from aru.labels.dcase import read_tasks
 from aru.model.model_file import ModelFile
 from aru.pipeline.scoring import blocks_at_model_rate
-from aru.studies.fewshot.tasks import predict
+from aru.studies.fewshot.tasks import find_with_protonet, predict
 from aru.studies.thesis_protonet.recipe import RecipeOptions, thesis_recordings, train_encoder
 from benchmarks.fewshot.embeddings import draw_embeddings
 from benchmarks.fewshot.protonet_eleaf import FramedEleaf, sample_sounds
@@ -51,7 +51,7 @@ def scores_of(file: ModelFile, tasks):
     encoder, listen = ThesisEncoder(file), listener(file)
 
     def calls_in(task):
-        return predict(task, lambda _, shots: tasks.find(encoder, listen(task.audio()), shots))
+        return predict(task, lambda _, shots: find_with_protonet(encoder, listen(task.audio()), shots))
 
     return score_tasks(tasks, {task.name: calls_in(task) for task in tasks})
 
