@@ -16,7 +16,7 @@ import aru
 from aru.cli import commands
 from aru.cli.help import Parameter, accepted_values, command_page, group_page
 from aru.cli.messages import say, without_library_warnings
-from aru.errors import AruError
+from aru.errors import AruError, open_elsewhere_message
 from aru.text import one_line
 
 _USAGE_STATUS = 2
@@ -143,7 +143,7 @@ def _run(app: Program) -> None:
         _check_quotes()
         app()
     except (AruError, OSError) as error:
-        sys.exit(f"aru: {one_line(_explained(error))}")
+        sys.exit(f"aru: {one_line(open_elsewhere_message(error) or str(error))}")
 
 
 def _check_quotes() -> None:
@@ -152,15 +152,3 @@ def _check_quotes() -> None:
         if '"' in argument:
             path = argument.partition('"')[0]
             raise AruError(f"Windows misreads a \\ before a closing quote. Leave out the \\ after {path}")
-
-
-def _explained(error: Exception) -> str:
-    """Windows lets no one change a file that another program has open, and calls that a lack of rights."""
-    if sys.platform == "win32" and isinstance(error, PermissionError) and error.filename:
-        # Of a file that is moved and one that it replaces, either may be the open one.
-        names = " or ".join(str(name) for name in (error.filename, error.filename2) if name)
-        return (
-            f"Cannot use {names}: {str(error.strerror).rstrip('.')}. Close any "
-            "program that has it open, such as Excel or a player, check its permissions, and run again."
-        )
-    return str(error)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from aru.errors import AruError, Notes
+from aru.errors import AruError, Notes, open_elsewhere_message
 from aru.results import guano
 from aru.results.clips import OPEN_SUFFIX, OpenClip
 from aru.results.database import DamagedLedger, shows_damage
@@ -117,7 +117,8 @@ def _as_output_errors(folder: OutputFolder) -> Iterator[None]:
         raise
     except OSError as error:
         raise OutputError(
-            f"Cannot write to {error.filename or folder.path}: {error.strerror}. {remedy}"
+            open_elsewhere_message(error)
+            or f"Cannot write to {error.filename or folder.path}: {error.strerror}. {remedy}"
         ) from error
     except sqlite3.DatabaseError as error:
         if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:

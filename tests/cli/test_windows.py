@@ -5,6 +5,9 @@ import sys
 import pytest
 
 from aru.cli.main import _run
+from aru.errors import AruError
+from aru.results.folder import OutputFolder
+from aru.results.opening import _as_output_errors
 
 
 @pytest.fixture(autouse=True)
@@ -26,3 +29,11 @@ def test_a_file_that_excel_has_open_is_named():
 
     with pytest.raises(SystemExit, match=r"new or audit\.csv: Access is denied\. Close any program"):
         _run(replace)
+
+
+def test_so_is_one_in_an_output_folder(tmp_path):
+    with (
+        pytest.raises(AruError, match=r"audit\.csv: Access is denied\. Close any program"),
+        _as_output_errors(OutputFolder(tmp_path)),
+    ):
+        raise PermissionError(13, "Access is denied", "audit.csv")
