@@ -195,6 +195,8 @@ def test_every_kind_of_clip_plays(tmp_path, page, show):
     shutil.rmtree("out/report")
     show("out", "--previews", 0)
     expect(page.locator("#unplayable")).to_be_visible()
+    # The note comes late, when the mouse may be on its way to a button.
+    assert page.locator("#unplayable").bounding_box()["y"] > page.locator("#undo").bounding_box()["y"]
 
 
 def choose_by_listing(page, folder):
