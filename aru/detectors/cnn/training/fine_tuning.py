@@ -75,6 +75,9 @@ class FineTuning:
         def trained(held_out: int | None) -> Weights:
             job = "Fine-tuning" if held_out is None else f"Trial {held_out + 1} of {len(folds)}"
             parts = [part for index, part in enumerate(self._parts) if index != held_out]
+            if goal.is_target and held_out is None and len(folds) > 1:
+                # A target has few calls, so each is mixed with every fold's backgrounds, not only its own.
+                parts = self._examples([[clip for fold in folds for clip in fold]], steps)
             return self._fitted(parts, job, steps)
 
         self._weights, *trials = side_by_side(trained, [None, *range(len(folds) if len(folds) > 1 else 0)])
